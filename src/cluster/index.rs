@@ -1,0 +1,129 @@
+//! What a replica remembers of the stored objects of one kind: names and targets, never bodies.
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+use foldhash::HashMap;
+
+use crate::kinds::{ObjectName, Target};
+
+pub struct Entry {
+    pub uid: Box<str>,
+    pub generation: i64,
+    pub target: Option<Arc<Target>>,
+    pub is_undecodable: bool,
+}
+
+#[derive(Default)]
+pub struct Index {
+    /// With the list during or after which each was last seen.
+    objects: BTreeMap<Arc<ObjectName>, (Entry, u32)>,
+    by_target: BTreeMap<Arc<Target>, Vec<Arc<ObjectName>>>,
+    /// The last generation of objects that are gone, by uid. Only kept where targets are claimed.
+    departed: Option<HashMap<Box<str>, (i64, Instant)>>,
+    list: u32,
+}
+
+impl Index {
+    pub fn new(remembers_departures: bool) -> Self {
+        Self { departed: remembers_departures.then(HashMap::default), ..Self::default() }
+    }
+
+    /// Returns the entry that it replaces.
+    pub fn insert(&mut self, name: ObjectName, entry: Entry) -> Option<Entry> {
+        let replaced = self.take(&name);
+        if let Some(old) = replaced.as_ref().filter(|old| old.uid != entry.uid) {
+            self.depart(&old.uid, old.generation);
+        }
+        let name = Arc::new(name);
+        if let Some(target) = &entry.target {
+            let names = self.by_target.entry(target.clone()).or_insert_with(|| Vec::with_capacity(1));
+            names.insert(names.partition_point(|other| *other < name), name.clone());
+        }
+        self.objects.insert(name, (entry, self.list));
+        replaced
+    }
+
+    /// A DELETED event, which proves that every write to that uid is over.
+    pub fn delete(&mut self, name: &ObjectName, uid: &str) {
+        self.take(name);
+        self.depart(uid, i64::MAX);
+    }
+
+    fn take(&mut self, name: &ObjectName) -> Option<Entry> {
+        let (entry, _) = self.objects.remove(name)?;
+        if let Some((target, names)) =
+            entry.target.as_ref().and_then(|target| Some((target, self.by_target.get_mut(target)?)))
+        {
+            names.retain(|other| **other != *name);
+            if names.is_empty() {
+                self.by_target.remove(target);
+            }
+        }
+        Some(entry)
+    }
+
+    fn depart(&mut self, uid: &str, generation: i64) {
+        if let Some(departed) = &mut self.departed {
+            departed.insert(uid.into(), (generation, Instant::now()));
+        }
+    }
+
+    pub fn forget_departures(&mut self, older_than: Duration) {
+        if let Some(departed) = &mut self.departed {
+            departed.retain(|_, (_, since)| since.elapsed() < older_than);
+            departed.shrink_to_fit();
+        }
+    }
+
+    pub fn start_list(&mut self) {
+        self.list = self.list.wrapping_add(1);
+    }
+
+    /// Drops what the list did not bring, and returns its names. Absence proves nothing about writes
+    /// in flight, so only the generation that was seen counts.
+    pub fn end_list(&mut self) -> Vec<Arc<ObjectName>> {
+        let gone: Vec<_> =
+            self.objects.iter().filter(|(_, (_, list))| *list != self.list).map(|(name, _)| name.clone()).collect();
+        for name in &gone {
+            if let Some(entry) = self.take(name) {
+                self.depart(&entry.uid, entry.generation);
+            }
+        }
+        gone
+    }
+
+    pub fn get(&self, name: &ObjectName) -> Option<&Entry> {
+        self.objects.get(name).map(|(entry, _)| entry)
+    }
+
+    /// Whether the object with this uid was seen at this generation or later, or seen deleted.
+    pub fn has_seen(&self, name: &ObjectName, uid: &str, generation: i64) -> bool {
+        let stored = self.get(name).filter(|entry| *entry.uid == *uid).map(|entry| entry.generation);
+        stored.or_else(|| Some(self.departed.as_ref()?.get(uid)?.0)).is_some_and(|seen| seen >= generation)
+    }
+
+    /// In the order of their names.
+    pub fn targeting(&self, target: &Target) -> impl Iterator<Item = &ObjectName> {
+        self.by_target.get(target).into_iter().flatten().map(|name| &**name)
+    }
+
+    pub fn targets_in(&self, namespace: &str) -> impl Iterator<Item = (&Target, &ObjectName)> {
+        let from = self.by_target.range::<Target, _>(Target::new(namespace, "", "")..);
+        from.take_while(move |(target, _)| *target.namespace == *namespace)
+            .map(|(target, names)| (&**target, &*names[0]))
+    }
+
+    pub fn object_count(&self) -> usize {
+        self.objects.len()
+    }
+
+    pub fn undecodable_count(&self) -> usize {
+        self.objects.values().filter(|(entry, _)| entry.is_undecodable).count()
+    }
+
+    pub fn shared_target_count(&self) -> usize {
+        self.by_target.values().filter(|names| names.len() > 1).count()
+    }
+}

@@ -1,0 +1,62 @@
+//! Rules of the offline commands that belong to no one kind.
+
+use super::{Level, Rule};
+
+pub static RULES: [&Rule; 7] =
+    [&UNREADABLE, &SCHEMA, &UNKNOWN_FIELD, &UNKNOWN_KIND, &NOTHING_TO_CHECK, &UNCHECKED, &UNHEALTHY];
+
+pub static UNREADABLE: Rule = Rule {
+    id: "unreadable",
+    level: Level::Deny,
+    summary: "An input cannot be read",
+    why: "kubectl could not apply it either, or it is past a limit of size, nesting or alias expansion. The other inputs are still checked. Its level cannot be changed.",
+    remedy: "correct the input and check again",
+};
+
+pub static SCHEMA: Rule = Rule {
+    id: "schema",
+    level: Level::Deny,
+    summary: "An object does not satisfy its CRD's schema or the rules for metadata",
+    why: "The API server rejects it before any validating webhook sees it.",
+    remedy: "change the field to what the schema allows",
+};
+
+pub static UNKNOWN_FIELD: Rule = Rule {
+    id: "unknown-field",
+    level: Level::Deny,
+    summary: "A field is not in the schema, or is written twice",
+    why: "kubectl rejects an unknown field, and other clients lose it in silence. It is only a warning with the built-in schemas, which may be older than the cluster's, with `--validate=warn`, and for a repeated key, whose last value counts.",
+    remedy: "remove the field",
+};
+
+pub static UNKNOWN_KIND: Rule = Rule {
+    id: "unknown-kind",
+    level: Level::Warn,
+    summary: "A kind, group or version is nearly one that admitd checks",
+    why: "The object would pass unchecked here, and the cluster probably does not serve it.",
+    remedy: "correct apiVersion and kind",
+};
+
+pub static NOTHING_TO_CHECK: Rule = Rule {
+    id: "nothing-to-check",
+    level: Level::Warn,
+    summary: "The input holds no object that admitd checks",
+    why: "A wrong path or an empty render would otherwise look like success.",
+    remedy: "check the paths, or the command that feeds standard input",
+};
+
+pub static UNCHECKED: Rule = Rule {
+    id: "unchecked",
+    level: Level::Warn,
+    summary: "A given CRD has a constraint that only the API server can evaluate",
+    why: "CEL rules (`x-kubernetes-validations`) are not run offline, so the cluster may still reject an object that passes.",
+    remedy: "also run kubectl apply --dry-run=server",
+};
+
+pub static UNHEALTHY: Rule = Rule {
+    id: "unhealthy",
+    level: Level::Warn,
+    summary: "A stored object is unhealthy",
+    why: "`admitd audit` shows the health that `/interpret` would give Karmada.",
+    remedy: "look at the object's status and its workload",
+};

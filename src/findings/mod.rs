@@ -1,0 +1,116 @@
+//! What a rule reports. One finding feeds the server's reply and every output format.
+
+pub mod general;
+mod locate;
+mod report;
+
+use std::borrow::Cow;
+use std::fmt;
+
+pub use report::{Report, Text};
+
+use crate::json::Path;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, serde::Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Level {
+    Deny,
+    Warn,
+    Off,
+}
+
+impl Level {
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Deny => "deny",
+            Self::Warn => "warn",
+            Self::Off => "off",
+        }
+    }
+}
+
+#[derive(Debug)]
+pub struct Rule {
+    /// Stable: configuration files, dashboards and CI refer to it.
+    pub id: &'static str,
+    pub level: Level,
+    pub summary: &'static str,
+    pub why: &'static str,
+    /// Used where a finding has nothing more specific to offer.
+    pub remedy: &'static str,
+}
+
+#[derive(Clone, Debug)]
+pub struct Finding {
+    pub rule: &'static Rule,
+    pub level: Level,
+    pub path: Path,
+    /// The offending scalar, quoted and shortened.
+    pub value: Option<String>,
+    pub problem: String,
+    pub remedy: Cow<'static, str>,
+}
+
+impl Finding {
+    pub fn new(rule: &'static Rule, level: Level, path: Path, text: impl Into<Text>) -> Self {
+        let Text { problem, remedy } = text.into();
+        Self { rule, level, path, value: None, problem, remedy: remedy.map_or(rule.remedy.into(), Cow::Owned) }
+    }
+
+    /// Value and problem, without path, remedy or rule.
+    pub fn statement(&self) -> String {
+        match &self.value {
+            Some(value) => format!("{value} {}", self.problem),
+            None => self.problem.clone(),
+        }
+    }
+
+    /// All but the path, which a `Status` cause carries apart.
+    pub fn detail(&self) -> String {
+        format!("[{}] {}; {}", self.rule.id, self.statement(), self.remedy)
+    }
+}
+
+impl fmt::Display for Finding {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(out, "{}: {}", self.path, self.detail())
+    }
+}
+
+/// The findings about one object.
+#[derive(Default)]
+pub struct Findings {
+    pub listed: Vec<Finding>,
+    /// Counted, but past the limit of what is listed.
+    pub unlisted_denials: usize,
+    pub unlisted_warnings: usize,
+}
+
+impl Findings {
+    pub fn denies(&self) -> bool {
+        self.unlisted_denials > 0 || self.at(Level::Deny).next().is_some()
+    }
+
+    pub fn at(&self, level: Level) -> impl Iterator<Item = &Finding> {
+        self.listed.iter().filter(move |finding| finding.level == level)
+    }
+
+    /// Turns every denial into a warning that says so.
+    pub fn only_warn(&mut self) {
+        for finding in self.listed.iter_mut().filter(|finding| finding.level == Level::Deny) {
+            finding.level = Level::Warn;
+            finding.problem.push_str(" (would be denied)");
+        }
+        self.unlisted_warnings += std::mem::take(&mut self.unlisted_denials);
+    }
+
+    pub fn add(&mut self, finding: Finding) {
+        self.listed.extend((finding.level != Level::Off).then_some(finding));
+    }
+
+    pub fn extend(&mut self, other: Self) {
+        self.listed.extend(other.listed);
+        self.unlisted_denials += other.unlisted_denials;
+        self.unlisted_warnings += other.unlisted_warnings;
+    }
+}

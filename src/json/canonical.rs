@@ -1,0 +1,96 @@
+//! RFC 8785 canonical JSON, and the short hash that both annotations carry.
+
+use std::cmp::Ordering;
+use std::io::Write;
+
+use super::{Json, Shape};
+
+/// The first 12 hex digits of SHA-256.
+pub fn short_hash(bytes: &[u8]) -> String {
+    let digest = aws_lc_rs::digest::digest(&aws_lc_rs::digest::SHA256, bytes);
+    format!("{:012x}", digest.as_ref()[..6].iter().fold(0u64, |sum, byte| sum << 8 | u64::from(*byte)))
+}
+
+fn write_canonical(value: Json<'_>, out: &mut Vec<u8>) {
+    match value.shape() {
+        Shape::Null => out.extend_from_slice(b"null"),
+        Shape::Bool(flag) => out.extend_from_slice(if flag { b"true" } else { b"false" }),
+        Shape::Number(number) => out.extend_from_slice(ryu_js::Buffer::new().format(number.as_f64()).as_bytes()),
+        Shape::String(text) => write_string(text, out),
+        Shape::List => {
+            out.push(b'[');
+            for (index, item) in value.items().enumerate() {
+                out.extend((index > 0).then_some(b','));
+                write_canonical(item, out);
+            }
+            out.push(b']');
+        }
+        Shape::Map => {
+            let mut separator = None;
+            out.push(b'{');
+            value.sorted_entries(utf16_order, |key, child| {
+                out.extend(separator.replace(b','));
+                write_string(key, out);
+                out.push(b':');
+                write_canonical(child, out);
+            });
+            out.push(b'}');
+        }
+    }
+}
+
+/// Writes `map` as it will be once the strings in `added` are set on it.
+pub fn write_canonical_with(map: Json<'_>, added: &[(&str, &str)], out: &mut Vec<u8>) {
+    let kept = map
+        .entries()
+        .filter(|(key, _)| added.iter().all(|(other, _)| other != key))
+        .map(|(key, value)| (key, Ok(value)));
+    let mut entries: Vec<_> = kept.chain(added.iter().map(|(key, text)| (*key, Err(*text)))).collect();
+    entries.sort_by(|a, b| utf16_order(a.0, b.0));
+    out.push(b'{');
+    for (index, (key, value)) in entries.into_iter().enumerate() {
+        out.extend((index > 0).then_some(b','));
+        write_string(key, out);
+        out.push(b':');
+        match value {
+            Ok(value) => write_canonical(value, out),
+            Err(text) => write_string(text, out),
+        }
+    }
+    out.push(b'}');
+}
+
+fn utf16_order(a: &str, b: &str) -> Ordering {
+    // UTF-8 and UTF-16 order differ only where both sides go beyond ASCII.
+    match a.bytes().zip(b.bytes()).find(|(a, b)| a != b) {
+        Some((0x80.., 0x80..)) => a.encode_utf16().cmp(b.encode_utf16()),
+        Some((a, b)) => a.cmp(&b),
+        None => a.len().cmp(&b.len()),
+    }
+}
+
+/// serde_json escapes exactly what RFC 8785 asks for.
+pub fn write_string(text: &str, out: &mut impl Write) {
+    serde_json::to_writer(out, text).expect("writing to memory cannot fail");
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::json::Document;
+
+    #[test]
+    fn numbers_strings_and_key_order_follow_rfc_8785() {
+        let input = r#"{"\ufb33":1e30,"\ud83d\ude00":[4.50,-0.0,2e-7,9007199254740993],"a":"\u000f\b</\u00e9"}"#;
+        let mut out = Vec::new();
+        write_canonical(Document::parse(input.as_bytes()).unwrap().root(), &mut out);
+        let expected = "{\"a\":\"\\u000f\\b</é\",\"😀\":[4.5,0,2e-7,9007199254740992],\"\u{fb33}\":1e+30}";
+        assert_eq!(String::from_utf8(out).unwrap(), expected);
+    }
+
+    #[test]
+    fn the_short_hash_keeps_leading_zeros() {
+        assert_eq!(short_hash(b"abc"), "ba7816bf8f01");
+        assert_eq!(short_hash(b"286"), "00328ce57bbc");
+    }
+}

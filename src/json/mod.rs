@@ -1,0 +1,226 @@
+//! JSON as the rules see it: a borrowed view that tolerates any shape, paths into it, and patches.
+
+mod canonical;
+mod parse;
+mod patch;
+mod path;
+
+pub use canonical::{short_hash, write_canonical_with, write_string};
+pub use parse::{Document, ParseError};
+pub use patch::Patch;
+pub use path::{Path, Step};
+
+use sonic_rs::{JsonContainerTrait, JsonValueTrait, Value, ValueRef};
+
+/// One field of a document, present or not.
+///
+/// Mutation runs before schema validation, so any field may hold any type. Every accessor therefore
+/// answers "nothing" for a wrong type, and null counts as absent, as it does for the API server.
+#[derive(Clone, Copy)]
+pub struct Json<'a> {
+    /// The value itself or, for an absent field, its nearest ancestor that exists.
+    node: &'a Value,
+    /// The key that `node` lacks.
+    missing: Option<&'a str>,
+}
+
+/// A value with its type laid open.
+pub enum Shape<'a> {
+    Null,
+    Bool(bool),
+    Number(Number),
+    String(&'a str),
+    List,
+    Map,
+}
+
+/// A number as the API server keeps it: an int64 where that fits, else a float64.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Number {
+    Integer(i64),
+    Float(f64),
+}
+
+impl Number {
+    pub fn as_f64(self) -> f64 {
+        match self {
+            Self::Integer(integer) => integer as f64,
+            Self::Float(float) => float,
+        }
+    }
+
+    /// Lends the text that the API server serves. Go lays floats out as ECMAScript does.
+    pub fn with_text<T>(self, read: impl FnOnce(&str) -> T) -> T {
+        match self {
+            Self::Integer(integer) => read(itoa::Buffer::new().format(integer)),
+            Self::Float(float) => read(ryu_js::Buffer::new().format(float)),
+        }
+    }
+}
+
+impl<'a> Json<'a> {
+    fn new(node: &'a Value) -> Self {
+        Self { node, missing: None }
+    }
+
+    #[inline]
+    fn value(self) -> Option<&'a Value> {
+        self.missing.is_none().then_some(self.node)
+    }
+
+    #[inline]
+    pub fn get(self, key: &'a str) -> Self {
+        let Some(node) = self.value() else { return self };
+        match node.get(key) {
+            Some(child) => Self::new(child),
+            None => Self { node, missing: Some(key) },
+        }
+    }
+
+    pub fn at(self, keys: &[&'a str]) -> Self {
+        keys.iter().fold(self, |field, key| field.get(key))
+    }
+
+    /// Reads several keys in one pass over the map.
+    #[inline]
+    pub fn pick<const N: usize>(self, keys: [&'a str; N]) -> [Self; N] {
+        let mut fields = keys.map(|key| Self { node: self.node, missing: self.missing.or(Some(key)) });
+        for (key, value) in self.entries() {
+            if let Some(position) = keys.iter().position(|wanted| *wanted == key) {
+                fields[position] = value;
+            }
+        }
+        fields
+    }
+
+    /// Visits what `keys` lead to, where `*` stands for every item of a list or value of a map.
+    pub fn each(self, keys: &[&'a str], visit: &mut impl FnMut(Self)) {
+        match keys.split_first() {
+            _ if self.is_absent() => {}
+            None => visit(self),
+            Some((&"*", rest)) => {
+                self.items().chain(self.entries().map(|(_, value)| value)).for_each(|child| child.each(rest, visit));
+            }
+            Some((key, rest)) => self.get(key).each(rest, visit),
+        }
+    }
+
+    #[inline]
+    pub fn items(self) -> impl ExactSizeIterator<Item = Self> + Clone {
+        self.value().and_then(Value::as_array).map_or(&[][..], |list| list.as_slice()).iter().map(Self::new)
+    }
+
+    #[inline]
+    pub fn entries(self) -> impl Iterator<Item = (&'a str, Self)> {
+        let mut entries = self.value().and_then(Value::as_object).map(|map| map.iter());
+        std::iter::from_fn(move || entries.as_mut()?.next().map(|(key, value)| (key, Self::new(value))))
+    }
+
+    /// Visits the entries in the order of `compare`. The API server's own output is sorted already.
+    pub fn sorted_entries(
+        self,
+        compare: impl Fn(&str, &str) -> std::cmp::Ordering,
+        mut visit: impl FnMut(&'a str, Self),
+    ) {
+        if self.entries().is_sorted_by(|a, b| compare(a.0, b.0).is_le()) {
+            return self.entries().for_each(|(key, value)| visit(key, value));
+        }
+        let mut entries: Vec<_> = self.entries().collect();
+        entries.sort_by(|a, b| compare(a.0, b.0));
+        entries.into_iter().for_each(|(key, value)| visit(key, value));
+    }
+
+    #[inline]
+    pub fn shape(self) -> Shape<'a> {
+        match self.value().map(Value::as_ref) {
+            None | Some(ValueRef::Null) => Shape::Null,
+            Some(ValueRef::Bool(flag)) => Shape::Bool(flag),
+            Some(ValueRef::String(text)) => Shape::String(text),
+            Some(ValueRef::Array(_)) => Shape::List,
+            Some(ValueRef::Object(_)) => Shape::Map,
+            Some(ValueRef::Number(_)) => Shape::Number(match self.node.as_i64() {
+                Some(integer) => Number::Integer(integer),
+                None => Number::Float(self.node.as_f64().unwrap_or_default()),
+            }),
+        }
+    }
+
+    #[inline]
+    pub fn is_absent(self) -> bool {
+        self.value().is_none_or(Value::is_null)
+    }
+
+    #[inline]
+    pub fn is_map(self) -> bool {
+        self.value().is_some_and(Value::is_object)
+    }
+
+    #[inline]
+    pub fn as_str(self) -> Option<&'a str> {
+        self.value()?.as_str()
+    }
+
+    /// The string, or `""` as a Go client would read an absent one.
+    #[inline]
+    pub fn text(self) -> &'a str {
+        self.as_str().unwrap_or_default()
+    }
+
+    /// The string under a key of a map of strings, such as labels.
+    pub fn label(self, key: &str) -> Option<&'a str> {
+        self.value()?.get(key)?.as_str()
+    }
+
+    pub fn as_bool(self) -> Option<bool> {
+        self.value()?.as_bool()
+    }
+
+    pub fn as_number(self) -> Option<Number> {
+        match self.shape() {
+            Shape::Number(number) => Some(number),
+            _ => None,
+        }
+    }
+
+    pub fn as_f64(self) -> Option<f64> {
+        self.as_number().map(Number::as_f64)
+    }
+
+    pub fn as_i64(self) -> Option<i64> {
+        self.value()?.as_i64()
+    }
+
+    /// Copies the value out into a type that outlives the document.
+    pub fn decode<T: serde::de::DeserializeOwned>(self) -> Option<T> {
+        sonic_rs::from_value(self.value()?).ok()
+    }
+
+    /// Equality of content, whatever the order of keys.
+    pub fn same_as(self, other: Json<'_>) -> bool {
+        match (self.shape(), other.shape()) {
+            (Shape::Null, Shape::Null) => true,
+            (Shape::Bool(a), Shape::Bool(b)) => a == b,
+            (Shape::Number(a), Shape::Number(b)) => a == b,
+            (Shape::String(a), Shape::String(b)) => a == b,
+            (Shape::List, Shape::List) => {
+                self.items().len() == other.items().len() && self.items().zip(other.items()).all(|(a, b)| a.same_as(b))
+            }
+            (Shape::Map, Shape::Map) => {
+                let (mut ours, mut theirs): (Vec<_>, Vec<_>) = (self.entries().collect(), other.entries().collect());
+                ours.sort_by_key(|entry| entry.0);
+                theirs.sort_by_key(|entry| entry.0);
+                ours.len() == theirs.len() && ours.iter().zip(&theirs).all(|(a, b)| a.0 == b.0 && a.1.same_as(b.1))
+            }
+            _ => false,
+        }
+    }
+
+    /// Identifies the value within its document; an absent field shares its ancestor's.
+    pub fn address(self) -> usize {
+        std::ptr::from_ref(self.node).addr()
+    }
+
+    pub fn missing_key(self) -> Option<&'a str> {
+        self.missing
+    }
+}

@@ -1,0 +1,82 @@
+//! From bytes to a document.
+
+use super::Json;
+
+/// The parser stops at 255 levels, but a free-form field of a stored object may go on.
+const KEPT_DEPTH: usize = 250;
+/// The API server's own limit of 10,000 levels, and room for the envelope around an object.
+const MAX_DEPTH: usize = 10_010;
+
+#[derive(Debug, thiserror::Error)]
+pub enum ParseError {
+    #[error("not valid JSON at byte {0}")]
+    Syntax(usize),
+    #[error("nested deeper than the limit of 10,000 levels")]
+    TooDeep,
+}
+
+/// Parsed JSON, held in one arena.
+#[derive(Clone)]
+pub struct Document(sonic_rs::Value);
+
+impl Document {
+    /// Containers below 250 levels read as null, so that one such object cannot stall a whole list.
+    pub fn parse(bytes: &[u8]) -> Result<Self, ParseError> {
+        // The parser's own message quotes the input, which must stay out of logs.
+        let parse =
+            |bytes: &[u8]| sonic_rs::from_slice(bytes).map(Self).map_err(|error| ParseError::Syntax(error.offset()));
+        parse(bytes).or_else(|_| parse(&clip_depth(bytes)?))
+    }
+
+    pub fn from_value(value: &serde_json::Value) -> Self {
+        Self::parse(value.to_string().as_bytes()).expect("serde_json writes valid JSON")
+    }
+
+    pub fn root(&self) -> Json<'_> {
+        Json::new(&self.0)
+    }
+}
+
+fn clip_depth(bytes: &[u8]) -> Result<Vec<u8>, ParseError> {
+    let mut kept = Vec::with_capacity(bytes.len());
+    let (mut depth, mut in_string, mut escaped) = (0, false, false);
+    for &byte in bytes {
+        if !in_string && matches!(byte, b'[' | b'{') {
+            depth += 1;
+            if depth > MAX_DEPTH {
+                return Err(ParseError::TooDeep);
+            } else if depth == KEPT_DEPTH + 1 {
+                kept.extend_from_slice(b"null");
+            }
+        }
+        if depth <= KEPT_DEPTH {
+            kept.push(byte);
+        }
+        if !in_string && matches!(byte, b']' | b'}') {
+            depth = depth.saturating_sub(1);
+        }
+        in_string ^= byte == b'"' && !escaped;
+        escaped = in_string && byte == b'\\' && !escaped;
+    }
+    Ok(kept)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn nested(depth: usize) -> String {
+        format!(r#"{{"deep":{}"]\"\\"{},"after":"[kept"}}"#, "[".repeat(depth), "]".repeat(depth))
+    }
+
+    #[test]
+    fn fields_beside_a_very_deep_one_stay_readable() {
+        let document = Document::parse(nested(5_000).as_bytes()).unwrap();
+        assert_eq!(document.root().get("after").text(), "[kept");
+    }
+
+    #[test]
+    fn nesting_past_the_api_servers_limit_is_refused() {
+        assert!(matches!(Document::parse(nested(20_000).as_bytes()), Err(ParseError::TooDeep)));
+    }
+}

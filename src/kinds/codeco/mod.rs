@@ -1,0 +1,82 @@
+//! CODECO's `CodecoApp`.
+
+mod app_rules;
+mod channel_rules;
+mod pod_rules;
+mod quantity_rules;
+mod spec;
+mod status;
+mod view;
+
+pub use status::SERVICE_FAILURE_PATH;
+use view::App;
+
+use super::{Check, Health, Kind, Scope, run_checks};
+use crate::findings::Report;
+use crate::json::Json;
+
+type AppCheck = Check<for<'a> fn(&App<'a, '_>, &mut Report<'a>)>;
+
+static CHECKS: &[&AppCheck] = &[
+    &app_rules::NO_SERVICES,
+    &app_rules::SERVICE_NAME,
+    &app_rules::DUPLICATE_SERVICE,
+    &channel_rules::CHANNEL_NAME,
+    &channel_rules::PORT_RANGE,
+    &pod_rules::NO_CONTAINERS,
+    &pod_rules::CONTAINER_NAME,
+    &pod_rules::DUPLICATE_CONTAINER,
+    &pod_rules::IMAGE,
+    &pod_rules::CONTAINER_PORT,
+    &quantity_rules::UNPARSABLE,
+    &quantity_rules::NEGATIVE,
+    &quantity_rules::REQUEST_OVER_LIMIT,
+    &pod_rules::UNKNOWN_VOLUME,
+    &channel_rules::PORT_NOT_SERVED,
+    &channel_rules::UNKNOWN_SERVICE,
+    &channel_rules::TO_SELF,
+    &channel_rules::DUPLICATE_CHANNEL,
+    &channel_rules::SETTING,
+    &channel_rules::SEND_INTERVAL,
+    &app_rules::UNDOCUMENTED_VALUE,
+    &app_rules::ENERGY_LIMIT,
+    &app_rules::LONG_NAME,
+    &app_rules::APP_NAME,
+    &spec::STALE_HASH,
+    &status::MISSING_DEFAULT,
+];
+
+pub static KIND: Kind = Kind {
+    group: "codeco.he-codeco.eu",
+    version: "v1alpha1",
+    kind: "CodecoApp",
+    plural: "codecoapps",
+    crd: Some(|| include_str!("crd.yaml").replace("$PODSPEC", include_str!("podspec.json").trim_end())),
+    rules: || [Check::list(CHECKS), vec![(&status::CRD_LACKS_FIELD, Scope::Status)]].concat(),
+    check: |scope, object, context, report| {
+        if matches!(scope, Scope::Spec | Scope::Stored) {
+            let app = App::new(object, context);
+            run_checks(CHECKS, scope, report, |run, report| run(&app, report));
+        }
+    },
+    mutate: |write, context, patch| match write.to_status {
+        true => status::fill(write, context, patch),
+        false => spec::default_and_hash(write, context, patch),
+    },
+    hash_annotation: Some(spec::HASH_ANNOTATION),
+    undecodable: Some(&quantity_rules::UNPARSABLE.rule),
+    schema_fault: status::schema_fault,
+    health,
+    ..Kind::PLAIN
+};
+
+/// Never unhealthy by `numPods` or `errorMsg`: a monitoring fault would evict working apps.
+fn health(object: Json<'_>) -> Health {
+    let status = object.get("status");
+    match status.get("status").text() {
+        "Error" => Health::Unhealthy("status.status is Error".into()),
+        "OK" | "Warning" => Health::Healthy,
+        "" if status.at(&["appMetrics", "numPods"]).as_f64().is_some_and(|pods| pods >= 1.0) => Health::Healthy,
+        _ => Health::Unknown("the CodecoApp reports neither a known status nor a running pod"),
+    }
+}

@@ -1,0 +1,72 @@
+//! Runs a kind's rules on an object.
+
+use super::{Context, Kind};
+use crate::config::Config;
+use crate::findings::{Findings, Level, Report, Rule};
+use crate::json::{Json, Path};
+
+/// What a rule looks at, which decides when it runs.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Scope {
+    /// Runs when the spec is new or changed.
+    Spec,
+    /// Runs on writes to `/status`.
+    Status,
+    /// Needs facts about other objects.
+    References,
+    /// Finds what repair would mend. Only an audit reports it.
+    Stored,
+}
+
+/// A rule and its code. `Run` takes the kind's own view of an object.
+pub struct Check<Run> {
+    pub rule: Rule,
+    pub scopes: &'static [Scope],
+    pub run: Run,
+}
+
+impl<Run> Check<Run> {
+    pub fn list(checks: &[&'static Self]) -> Vec<(&'static Rule, Scope)> {
+        checks.iter().map(|check| (&check.rule, check.scopes[0])).collect()
+    }
+}
+
+/// Calls `run` for each check of `scope` that is turned on.
+pub fn run_checks<'a, Run>(
+    checks: &[&'static Check<Run>],
+    scope: Scope,
+    report: &mut Report<'a>,
+    run: impl Fn(&Run, &mut Report<'a>),
+) {
+    for check in checks.iter().filter(|check| check.scopes.contains(&scope)) {
+        if report.begin(&check.rule) {
+            run(&check.run, report);
+        }
+    }
+}
+
+impl Kind {
+    /// The findings of one scope. A fault that `old` has too does not deny.
+    pub fn judge(&self, scope: Scope, object: Json<'_>, old: Option<Json<'_>>, context: &Context<'_>) -> Findings {
+        let mut report = Report::new(object, &context.config.rules);
+        (self.check)(scope, object, context, &mut report);
+        let excuses = old.filter(|_| report.denies()).map(|old| {
+            let mut excuses = Report::for_old_object(old, &context.config.rules);
+            (self.check)(scope, old, context, &mut excuses);
+            excuses
+        });
+        report.finish(excuses.as_ref())
+    }
+
+    /// The first field of a stored object that its consumers cannot decode, whatever the rules' levels.
+    pub fn undecodable_field(&self, object: Json<'_>, context: &Context<'_>) -> Option<Path> {
+        let mut report = Report::for_one_rule(object, &context.config.rules, self.undecodable?);
+        [Scope::Spec, Scope::Status].into_iter().for_each(|scope| (self.check)(scope, object, context, &mut report));
+        report.finish(None).listed.into_iter().next().map(|finding| finding.path)
+    }
+
+    /// Whether a rule of this scope is set to deny.
+    pub fn may_deny(&self, scope: Scope, config: &Config) -> bool {
+        (self.rules)().into_iter().any(|(rule, of)| of == scope && config.level(rule) == Level::Deny)
+    }
+}

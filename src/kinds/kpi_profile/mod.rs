@@ -1,0 +1,68 @@
+//! The `KPIProfile` of Intel's Intent Driven Orchestration (IDO).
+
+mod rules;
+
+use super::{Check, Context, Kind, run_checks};
+use crate::findings::Report;
+use crate::json::Json;
+
+pub struct Profile<'a> {
+    spec: Json<'a>,
+    query: Json<'a>,
+    /// The planner asks only whether the key is there, so a null counts as an empty endpoint.
+    endpoint: Option<Json<'a>>,
+    /// The planner's queries file supplies its query and endpoint.
+    is_built_in: bool,
+}
+
+type ProfileCheck = Check<for<'a> fn(&Profile<'a>, &mut Report<'a>)>;
+
+static CHECKS: &[&ProfileCheck] = &[
+    &rules::PROPS_TYPE,
+    &rules::ENDPOINT,
+    &rules::UNRESOLVABLE,
+    &rules::IGNORED_QUERY,
+    &rules::DIRECTION,
+    &rules::ENDPOINT_PATH,
+    &rules::PLACEHOLDER,
+];
+
+pub static KIND: Kind = Kind {
+    group: "ido.intel.com",
+    version: "v1alpha1",
+    kind: "KPIProfile",
+    plural: "kpiprofiles",
+    enabled: |config| config.ido.enabled,
+    crd: Some(|| include_str!("crd.yaml").into()),
+    rules: || Check::list(CHECKS),
+    check: |scope, object, context, report| {
+        let profile = Profile::new(object, context);
+        run_checks(CHECKS, scope, report, |run, report| run(&profile, report));
+    },
+    undecodable: Some(&rules::PROPS_TYPE.rule),
+    ..Kind::PLAIN
+};
+
+impl<'a> Profile<'a> {
+    fn new(object: Json<'a>, context: &Context<'_>) -> Self {
+        let (spec, name) = (object.get("spec"), object.at(&["metadata", "name"]).text());
+        Self {
+            spec,
+            query: spec.get("query"),
+            endpoint: Some(spec.at(&["props", "endpoint"])).filter(|endpoint| endpoint.missing_key().is_none()),
+            is_built_in: context
+                .config
+                .ido
+                .built_in_profiles
+                .iter()
+                .any(|key| key.split_once('/') == Some((context.namespace, name))),
+        }
+    }
+
+    /// The endpoint, if the planner will really send queries to it. Availability it measures itself.
+    fn queried_endpoint(&self) -> Option<Json<'a>> {
+        self.endpoint.filter(|_| {
+            !self.is_built_in && !self.query.text().is_empty() && self.spec.get("type").text() != "availability"
+        })
+    }
+}

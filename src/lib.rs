@@ -1,0 +1,22 @@
+//! admitd: a Kubernetes admission webhook, and the same rules as a command. The library exists for
+//! the binary, its tests and its fuzz targets, and is no stable interface.
+
+pub mod cli;
+mod cluster;
+pub mod config;
+pub mod findings;
+pub mod go;
+pub mod json;
+pub mod kinds;
+mod metrics;
+mod names;
+pub mod offline;
+mod repair;
+mod retry;
+pub mod review;
+pub mod schema;
+mod selector;
+mod server;
+mod text;
+mod tls;
+pub mod yaml;

@@ -1,0 +1,72 @@
+//! One creation, step by step as the API server and the webhook would take it.
+
+use serde_json::Value;
+
+use super::Crds;
+use crate::config::Config;
+use crate::findings::{Finding, Findings, Level, Rule, general};
+use crate::json::Document;
+use crate::kinds::{Context, Kind, Scope, Write};
+use crate::schema::{Fault, check_metadata};
+
+/// What becomes of an unknown field, under the names of kubectl's `--validate`.
+#[derive(Clone, Copy, PartialEq, clap::ValueEnum)]
+pub enum Validation {
+    #[value(alias = "true")]
+    Strict,
+    Warn,
+    #[value(alias = "false")]
+    Ignore,
+}
+
+pub struct Creation<'a> {
+    pub kind: &'static Kind,
+    pub namespace: &'a str,
+    pub crds: &'a Crds,
+    pub config: &'a Config,
+    pub validation: Validation,
+}
+
+impl Creation<'_> {
+    /// Turns `object` into what would be stored. The document is there if the webhook's rules ran on it.
+    pub fn run(&self, object: &mut Value, repeated_keys: Vec<Fault>) -> (Findings, Option<Document>) {
+        let (kind, config, crd) = (self.kind, self.config, self.crds.of(self.kind, self.config));
+        let context = Context { config, schema: Some(&crd.schema), facts: self.crds, namespace: self.namespace };
+        let is_admitted_unseen = config.exempts(self.namespace);
+        let mut findings = Findings::default();
+        let mut report = |rule: &'static Rule, at_most: Level, faults: Vec<Fault>| {
+            faults.into_iter().for_each(|fault| {
+                findings.add(Finding::new(rule, config.level(rule).max(at_most), fault.path, fault.text))
+            });
+        };
+
+        let unknown_level = match self.validation {
+            Validation::Strict if crd.is_given => Level::Deny,
+            Validation::Strict | Validation::Warn => Level::Warn,
+            Validation::Ignore => Level::Off,
+        };
+        report(&general::UNKNOWN_FIELD, unknown_level.max(Level::Warn), repeated_keys);
+        report(&general::UNKNOWN_FIELD, unknown_level, crd.schema.prune_and_default_object(object));
+        if !is_admitted_unseen {
+            kind.patch(&Write { object: Document::from_value(object).root(), old: None, to_status: false }, &context)
+                .apply(object);
+        }
+        if let Some(fields) = object.as_object_mut().filter(|_| crd.has_status_subresource) {
+            fields.remove("status");
+        }
+        let faults: Vec<_> = check_metadata(object).into_iter().chain(crd.schema.validate(object)).collect();
+        let is_rejected = !faults.is_empty() && config.level(&general::SCHEMA) == Level::Deny;
+        report(&general::SCHEMA, Level::Deny, faults);
+        if is_rejected || is_admitted_unseen {
+            return (findings, None);
+        }
+
+        let document = Document::from_value(object);
+        let mut judged = kind.judge(Scope::Spec, document.root(), None, &context);
+        if config.warn_only {
+            judged.only_warn();
+        }
+        findings.extend(judged);
+        (findings, Some(document))
+    }
+}

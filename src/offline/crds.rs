@@ -1,0 +1,132 @@
+//! The schemas to check against: those that the user gives, else admitd's own.
+
+use std::sync::OnceLock;
+
+use serde_json::Value;
+
+use super::input::Source;
+use super::{Location, Outcome, manifest};
+use crate::config::Config;
+use crate::findings::{Finding, Findings, Text, general};
+use crate::json::{Document, Path};
+use crate::kinds::{self, Context, Facts, KINDS, Kind, NoFacts, Write, codeco_crd};
+use crate::schema::Schema;
+use crate::yaml::{self, Lines};
+
+pub struct Crd {
+    pub schema: Schema,
+    pub has_status_subresource: bool,
+    /// Given by the user, and so taken to be what the cluster has.
+    pub is_given: bool,
+}
+
+pub struct Crds {
+    /// In the order of [`KINDS`].
+    by_kind: Vec<OnceLock<Crd>>,
+    /// Kind and group of every given CRD.
+    served: Vec<(String, String)>,
+}
+
+impl Crd {
+    /// As the cluster stores it, once admitd has seen it.
+    fn read(kind: &Kind, mut crd: Value, is_given: bool, config: &Config) -> Option<Self> {
+        if (codeco_crd::KIND.enabled)(config) {
+            let context = Context { config, schema: None, facts: &NoFacts, namespace: "" };
+            codeco_crd::KIND.patch(&Write::touch(Document::from_value(&crd).root(), false), &context).apply(&mut crd);
+        }
+        let version = crd["spec"]["versions"].as_array()?.iter().find(|version| version["name"] == kind.version)?;
+        let has_status_subresource = version["subresources"]["status"].is_object();
+        Some(Self {
+            schema: Schema::of_crd(Document::from_value(&crd).root(), kind.version)?,
+            has_status_subresource,
+            is_given,
+        })
+    }
+}
+
+impl Crds {
+    /// Also returns what is wrong with the files.
+    pub fn load(sources: &[Source], config: &Config) -> (Self, Vec<Outcome>) {
+        let mut crds = Self { by_kind: KINDS.iter().map(|_| OnceLock::new()).collect(), served: Vec::new() };
+        let mut outcomes = Vec::new();
+        for source in sources {
+            let (file, known) = (Some(source.name.clone()), crds.served.len());
+            let text = match &source.text {
+                Ok(text) => text,
+                Err(problem) => {
+                    outcomes.push(Outcome::unreadable(file, None, problem.as_str()));
+                    continue;
+                }
+            };
+            let mut outcome = Outcome { file: file.clone(), ..Outcome::default() };
+            let mut take = |object: yaml::Parsed<'_>| outcome.add(crds.take(object.value, config), |_| None);
+            match yaml::split(text).iter().try_for_each(|section| manifest::each_object(text, section, &mut take)) {
+                Err(error) => outcomes.push(Outcome::unreadable(
+                    file,
+                    Some(Location::new(text, &Lines::new(text), error.offset..error.offset)),
+                    error.message,
+                )),
+                Ok(()) if crds.served.len() == known => {
+                    let words = Text::new(
+                        "this file holds no CustomResourceDefinition",
+                        "save one with kubectl get crd NAME -o yaml".to_owned(),
+                    );
+                    outcomes.push(Outcome::unreadable(file, None, words));
+                }
+                Ok(()) => outcomes.extend((!outcome.diagnostics.is_empty()).then_some(outcome)),
+            }
+        }
+        (crds, outcomes)
+    }
+
+    fn take(&mut self, crd: Value, config: &Config) -> Findings {
+        let mut findings = Findings::default();
+        let (Some(name), Some(group), true) = (
+            crd["spec"]["names"]["kind"].as_str(),
+            crd["spec"]["group"].as_str(),
+            crd["kind"] == codeco_crd::KIND.kind,
+        ) else {
+            return findings;
+        };
+        self.served.push((name.into(), group.into()));
+        let Some(kind) = kinds::custom(config).find(|kind| (kind.kind, kind.group) == (name, group)) else {
+            return findings;
+        };
+        let mut report =
+            |rule, problem: String| findings.add(Finding::new(rule, config.level(rule), Path::default(), problem));
+        match Crd::read(kind, crd, true, config) {
+            Some(given) => {
+                if given.schema.has_cel_rules() {
+                    report(
+                        &general::UNCHECKED,
+                        format!("the CRD of {} has CEL rules, which are not evaluated", kind.kind),
+                    );
+                }
+                self.by_kind[position(kind)] = given.into();
+            }
+            None => report(
+                &general::UNREADABLE,
+                format!("the CRD of {} serves no {} with a readable schema", kind.kind, kind.version),
+            ),
+        }
+        findings
+    }
+
+    pub fn of(&self, kind: &Kind, config: &Config) -> &Crd {
+        self.by_kind[position(kind)].get_or_init(|| {
+            let text = kind.crd.expect("a custom kind")();
+            let parsed = yaml::parse(&text, &yaml::split(&text)[0], None).expect("a built-in CRD is YAML");
+            Crd::read(kind, parsed.value, false, config).expect("a built-in CRD has a schema")
+        })
+    }
+}
+
+fn position(kind: &Kind) -> usize {
+    KINDS.iter().position(|known| *known == kind).expect("a registered kind")
+}
+
+impl Facts for Crds {
+    fn groups_serving(&self, kind: &str) -> Option<Vec<String>> {
+        Some(self.served.iter().filter(|(served, _)| served == kind).map(|(_, group)| group.clone()).collect())
+    }
+}

@@ -1,0 +1,117 @@
+//! Rules that span objects, over all that one run has read.
+
+use std::cell::RefCell;
+use std::collections::{HashMap, HashSet};
+use std::sync::Arc;
+
+use crate::config::Config;
+use crate::findings::Findings;
+use crate::json::{Document, Json};
+use crate::kinds::{Context, Facts, Found, Kind, ObjectName, Query, Scope, Target};
+
+/// An object that is kept for the rules that span objects, as compact JSON.
+pub struct Kept {
+    pub name: ObjectName,
+    pub json: Box<[u8]>,
+}
+
+/// One that those rules run on.
+pub struct Candidate {
+    pub kind: &'static Kind,
+    pub kept: Kept,
+    pub target: Option<Target>,
+    /// A denied object is not stored, so it takes nothing from a later one.
+    pub is_stored: bool,
+    /// With `generateName`, objects of one name are still several.
+    pub is_named: bool,
+}
+
+impl Candidate {
+    pub fn new(kind: &'static Kind, name: ObjectName, object: Json<'_>, is_stored: bool) -> Option<Self> {
+        let target = (kind.target)(object, &name.namespace);
+        let own_name = object.at(&["metadata", "name"]).text();
+        (kind.rules)().iter().any(|(_, scope)| *scope == Scope::References).then(|| {
+            let kept = serde_json::json!({"metadata": {"name": own_name}, "spec": object.get("spec").decode::<serde_json::Value>()});
+            Self { kind, kept: Kept { name, json: kept.to_string().into_bytes().into() }, target, is_stored, is_named: !own_name.is_empty() }
+        })
+    }
+}
+
+#[derive(Default)]
+pub struct Inventory {
+    /// From manifests, by `apiVersion` and `kind`. What is not among them may well be in the cluster.
+    manifests: HashMap<(String, String), HashMap<ObjectName, Box<[u8]>>>,
+    /// From a cluster: whole lists, so what is not in them does not exist.
+    pub lists: HashMap<Query, Arc<[Found]>>,
+    /// The lists that rules have needed and not found.
+    pub wanted: RefCell<HashSet<Query>>,
+    targeting: HashMap<(&'static str, Target), Vec<ObjectName>>,
+}
+
+impl Inventory {
+    pub fn add_manifest(&mut self, api_version: String, kind: String, kept: Kept) {
+        self.manifests.entry((api_version, kind)).or_default().insert(kept.name, kept.json);
+    }
+
+    /// Goes through the candidates as `kubectl apply` would, and returns the findings of each.
+    pub fn judge(&mut self, candidates: &[&Candidate], config: &Config) -> Vec<Findings> {
+        self.targeting.clear();
+        let mut current: HashMap<(&str, &ObjectName), &Target> = HashMap::new();
+        let mut all = Vec::with_capacity(candidates.len());
+        for candidate in candidates {
+            let (kind, name, mut findings) = (candidate.kind, &candidate.kept.name, Findings::default());
+            let is_itself = |other: &ObjectName| candidate.is_named && other == name;
+            if let Some((exclusive, target)) = kind.exclusive.as_ref().zip(candidate.target.as_ref()) {
+                let holder = self
+                    .targeting
+                    .get(&(kind.kind, target.clone()))
+                    .into_iter()
+                    .flatten()
+                    .find(|other| !is_itself(other));
+                holder.into_iter().for_each(|holder| findings.add((exclusive.taken)(target, &holder.name, config)));
+            }
+            if candidate.is_stored && (config.warn_only || !findings.denies()) {
+                let replaced = current
+                    .remove(&(kind.kind, name))
+                    .and_then(|old| self.targeting.get_mut(&(kind.kind, old.clone())));
+                replaced.into_iter().for_each(|names| names.retain(|other| !is_itself(other)));
+                if let Some(target) = &candidate.target {
+                    current.extend(candidate.is_named.then_some(((kind.kind, name), target)));
+                    self.targeting.entry((kind.kind, target.clone())).or_default().push(name.clone());
+                }
+            }
+            all.push(findings);
+        }
+        for (candidate, findings) in candidates.iter().zip(&mut all) {
+            let document = Document::parse(&candidate.kept.json).expect("it was written as JSON");
+            let context = Context { config, schema: None, facts: self, namespace: &candidate.kept.name.namespace };
+            findings.extend(candidate.kind.judge(Scope::References, document.root(), None, &context));
+        }
+        all
+    }
+}
+
+impl Facts for Inventory {
+    fn objects(&self, query: Query) -> Option<Arc<[Found]>> {
+        let name = query.name.as_deref()?;
+        let of_type = self.manifests.get(&(query.resource.api_version.clone(), query.resource.kind.clone()));
+        if let Some(json) = of_type.and_then(|objects| objects.get(&ObjectName::new(&query.namespace, name))) {
+            return Some([query.extract(Document::parse(json).ok()?.root())].into());
+        }
+        let list_query = Query { name: None, ..query.clone() };
+        let Some(list) = self.lists.get(&list_query) else {
+            self.wanted.borrow_mut().insert(list_query);
+            return None;
+        };
+        Some(Found::named(list, name).cloned().into_iter().collect())
+    }
+
+    /// A few are enough to find one that is not the asker.
+    fn targeting(&self, kind: &Kind, target: &Target) -> Vec<ObjectName> {
+        self.targeting.get(&(kind.kind, target.clone())).into_iter().flatten().take(2).cloned().collect()
+    }
+
+    fn reveals_all_namespaces(&self) -> bool {
+        true
+    }
+}

@@ -1,0 +1,41 @@
+//! SARIF 2.1.0, for code scanning.
+
+use std::io::{self, Write};
+
+use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
+use serde_json::json;
+
+use super::{Report, sentence, severity, write_array};
+use crate::kinds;
+
+const ESCAPED: &AsciiSet = &NON_ALPHANUMERIC.remove(b'/').remove(b'-').remove(b'_').remove(b'.');
+
+pub fn write(report: &Report<'_>, out: &mut impl Write) -> io::Result<()> {
+    let rules = kinds::rules().into_iter().map(|rule| {
+        json!({"id": rule.id, "shortDescription": {"text": rule.summary}, "fullDescription": {"text": rule.why}, "help": {"text": rule.remedy}})
+    });
+    let tool =
+        json!({"driver": {"name": "admitd", "version": env!("CARGO_PKG_VERSION"), "rules": Vec::from_iter(rules)}});
+    let results = report.diagnostics().map(|(outcome, diagnostic)| {
+        let mut place = json!({});
+        if let Some(file) = &outcome.file {
+            let scheme = if file.starts_with('/') { "file://" } else { "" };
+            place["physicalLocation"] = json!({"artifactLocation": {"uri": format!("{scheme}{}", utf8_percent_encode(file, ESCAPED))}});
+        }
+        if let Some(at) = &diagnostic.location {
+            place["physicalLocation"]["region"] = json!({"startLine": at.start.line, "startColumn": at.start.column, "endColumn": at.end_column});
+        }
+        if let Some(subject) = &outcome.subject {
+            place["logicalLocations"] = json!([{"fullyQualifiedName": subject.to_string(), "kind": "resource"}]);
+        }
+        let locations = Vec::from_iter((place != json!({})).then_some(place));
+        json!({"ruleId": diagnostic.finding.rule.id, "level": severity(diagnostic), "message": {"text": sentence(outcome, diagnostic)}, "locations": locations})
+    });
+    let schema = "https://json.schemastore.org/sarif-2.1.0.json";
+    write!(
+        out,
+        r#"{{"$schema":"{schema}","version":"2.1.0","runs":[{{"tool":{tool},"columnKind":"unicodeCodePoints","results":"#
+    )?;
+    write_array(out, results)?;
+    writeln!(out, "}}]}}")
+}

@@ -1,0 +1,9 @@
+//! The wire: an AdmissionReview in, a verdict and a JSON Patch out. And the same for Karmada.
+
+mod interpret;
+mod reply;
+mod request;
+
+pub use interpret::interpret;
+pub use reply::{Refusal, Verdict};
+pub use request::{Malformed, Operation, Request};

@@ -1,0 +1,151 @@
+//! What a CRD declares, and what the API server does with it around admission.
+
+mod format;
+mod metadata;
+mod prune;
+mod validate;
+
+use std::collections::BTreeMap;
+use std::sync::OnceLock;
+
+pub use metadata::{check_metadata, metadata_schema};
+use serde::Deserialize;
+use serde_json::Value;
+
+use crate::findings::Text;
+use crate::json::{Json, Path, Step};
+
+/// A structural OpenAPI v3 schema.
+#[derive(Clone, Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+pub struct Schema {
+    #[serde(rename = "type")]
+    type_name: String,
+    format: String,
+    nullable: bool,
+    default: Option<Value>,
+    #[serde(rename = "enum")]
+    allowed: Vec<Value>,
+    pattern: Option<Pattern>,
+    min_length: Option<usize>,
+    max_length: Option<usize>,
+    minimum: Option<f64>,
+    maximum: Option<f64>,
+    exclusive_minimum: bool,
+    exclusive_maximum: bool,
+    multiple_of: Option<f64>,
+    items: Option<Box<Schema>>,
+    min_items: Option<usize>,
+    max_items: Option<usize>,
+    properties: BTreeMap<String, Box<Schema>>,
+    additional_properties: Option<Additional>,
+    required: Vec<String>,
+    min_properties: Option<usize>,
+    max_properties: Option<usize>,
+    all_of: Vec<Schema>,
+    any_of: Vec<Schema>,
+    one_of: Vec<Schema>,
+    not: Option<Box<Schema>>,
+    #[serde(rename = "x-kubernetes-preserve-unknown-fields")]
+    preserves_unknown: bool,
+    #[serde(rename = "x-kubernetes-embedded-resource")]
+    embedded_resource: bool,
+    #[serde(rename = "x-kubernetes-int-or-string")]
+    int_or_string: bool,
+    #[serde(rename = "x-kubernetes-list-type")]
+    list_type: String,
+    #[serde(rename = "x-kubernetes-list-map-keys")]
+    list_map_keys: Vec<String>,
+    #[serde(rename = "x-kubernetes-validations")]
+    cel_rules: Vec<serde::de::IgnoredAny>,
+}
+
+#[derive(Clone, Deserialize)]
+#[serde(untagged)]
+enum Additional {
+    Anything(bool),
+    Values(Box<Schema>),
+}
+
+/// Compiled on first use: most of a podspec's patterns never meet a value.
+#[derive(Clone, Deserialize)]
+#[serde(transparent)]
+struct Pattern {
+    source: String,
+    #[serde(skip)]
+    compiled: OnceLock<Option<regex::Regex>>,
+}
+
+/// One thing that the API server would prune or reject.
+pub struct Fault {
+    pub path: Path,
+    pub text: Text,
+}
+
+/// Tracks the path during a walk, and copies it only for a fault.
+#[derive(Default)]
+struct Walk<'a> {
+    trail: Vec<Result<&'a str, usize>>,
+    faults: Vec<Fault>,
+}
+
+impl<'a> Walk<'a> {
+    const MAX_FAULTS: usize = 1_000;
+
+    fn within(&mut self, step: Result<&'a str, usize>, visit: impl FnOnce(&mut Self)) {
+        self.trail.push(step);
+        visit(self);
+        self.trail.pop();
+    }
+
+    fn fault(&mut self, key: Option<&str>, text: impl Into<Text>) {
+        if self.faults.len() < Self::MAX_FAULTS {
+            let steps = self.trail.iter().copied().chain(key.map(Ok));
+            let path = Path(steps.map(|step| step.map_or_else(Step::Index, |key| Step::Key(key.into()))).collect());
+            self.faults.push(Fault { path, text: text.into() });
+        }
+    }
+}
+
+impl Schema {
+    /// The schema of one served version of a CustomResourceDefinition.
+    pub fn of_crd(crd: Json<'_>, version: &str) -> Option<Self> {
+        let mut versions = crd.at(&["spec", "versions"]).items();
+        let served = versions
+            .find(|entry| entry.get("name").text() == version && entry.get("served").as_bool() != Some(false))?;
+        served.at(&["schema", "openAPIV3Schema"]).decode()
+    }
+
+    /// The schema declared for a field. Lists on the way stand for their items.
+    pub fn field(&self, keys: &[&str]) -> Option<&Self> {
+        keys.iter().try_fold(self, |schema, key| schema.items.as_deref().unwrap_or(schema).child(key))
+    }
+
+    fn child(&self, key: &str) -> Option<&Self> {
+        match (self.properties.get(key), &self.additional_properties) {
+            (Some(child), _) | (None, Some(Additional::Values(child))) => Some(child),
+            (None, _) => None,
+        }
+    }
+
+    /// Whether a field would survive pruning.
+    pub fn keeps(&self, keys: &[&str]) -> bool {
+        let Some((key, rest)) = keys.split_first() else { return true };
+        let holder = self.items.as_deref().unwrap_or(self);
+        holder.child(key).map_or(self.preserves_unknown || holder.preserves_unknown, |child| child.keeps(rest))
+    }
+
+    /// Whether a field would survive pruning, and pass validation with this value.
+    pub fn accepts(&self, keys: &[&str], value: &str) -> bool {
+        self.field(keys).map_or_else(|| self.keeps(keys), |field| field.validate(&value.into()).is_empty())
+    }
+
+    pub fn has_cel_rules(&self) -> bool {
+        let values = match &self.additional_properties {
+            Some(Additional::Values(values)) => Some(values),
+            _ => None,
+        };
+        !self.cel_rules.is_empty()
+            || self.properties.values().chain(&self.items).chain(values).any(|child| child.has_cel_rules())
+    }
+}

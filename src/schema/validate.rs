@@ -1,0 +1,156 @@
+//! Validation by a structural schema, CEL rules aside.
+
+use std::collections::HashSet;
+
+use serde_json::{Map, Value};
+
+use super::{Fault, Schema, Walk, format};
+use crate::findings::Text;
+use crate::text;
+
+impl Schema {
+    pub fn validate(&self, value: &Value) -> Vec<Fault> {
+        let mut walk = Walk::default();
+        self.check(value, &mut walk);
+        walk.faults
+    }
+
+    fn check<'a>(&self, value: &'a Value, walk: &mut Walk<'a>) {
+        if value.is_null() && self.nullable {
+            return;
+        }
+        if !self.has_type_of(value) {
+            let wanted = if self.int_or_string { "integer or string" } else { &self.type_name };
+            let remedy = (wanted == "string" && (value.is_number() || value.is_boolean()))
+                .then(|| "put the value in quotes".into());
+            return walk.fault(None, Text::new(format!("{} is not of type {wanted}", shown(value)), remedy));
+        }
+        if !self.allowed.is_empty() && !self.allowed.contains(value) {
+            let choices: Vec<_> = self.allowed.iter().map(shown).collect();
+            let remedy =
+                value.as_str().and_then(|typed| text::suggestion(typed, self.allowed.iter().filter_map(Value::as_str)));
+            walk.fault(None, Text::new(format!("{} is not one of {}", shown(value), choices.join(", ")), remedy));
+        }
+        match value {
+            Value::String(string) => self.check_string(string, walk),
+            Value::Number(number) => self.check_number(number.as_f64().unwrap_or_default(), walk),
+            Value::Array(items) => self.check_list(items, walk),
+            Value::Object(fields) => self.check_map(fields, walk),
+            Value::Null | Value::Bool(_) => {}
+        }
+        self.all_of.iter().for_each(|schema| schema.check(value, walk));
+        let fits = |schema: &Self| match schema.has_type_of(value) {
+            true => schema.validate(value).is_empty(),
+            false => false,
+        };
+        if (!self.any_of.is_empty() && !self.any_of.iter().any(fits))
+            || (!self.one_of.is_empty() && self.one_of.iter().filter(|schema| fits(schema)).count() != 1)
+            || self.not.as_deref().is_some_and(fits)
+        {
+            walk.fault(None, format!("{} fits none of the forms that the schema allows", shown(value)));
+        }
+    }
+
+    fn has_type_of(&self, value: &Value) -> bool {
+        // The API server takes a float for an integer when it is within rounding error of one.
+        let nearly_whole =
+            |float: f64| float.abs() < 2f64.powi(53) && (float - float.round()).abs() <= 1e-9 * float.round().abs();
+        let is_integer = || value.is_i64() || value.as_f64().is_some_and(nearly_whole);
+        match self.type_name.as_str() {
+            _ if self.int_or_string => value.is_string() || is_integer(),
+            "object" => value.is_object(),
+            "array" => value.is_array(),
+            "string" => value.is_string(),
+            "boolean" => value.is_boolean(),
+            "number" => value.is_number(),
+            "integer" => is_integer(),
+            _ => true,
+        }
+    }
+
+    fn check_string(&self, string: &str, walk: &mut Walk<'_>) {
+        check_count(|| string.chars().count(), self.min_length, self.max_length, "characters", walk);
+        if let Some(pattern) = &self.pattern {
+            let compiled = pattern.compiled.get_or_init(|| format::compile(&pattern.source));
+            if compiled.as_ref().is_some_and(|regex| !regex.is_match(string)) {
+                walk.fault(None, format!("{} does not match {}", text::quoted(string), text::plain(&pattern.source)));
+            }
+        }
+        if !format::allows(&self.format, string) {
+            walk.fault(None, format!("{} is not a valid {}", text::quoted(string), self.format));
+        }
+    }
+
+    fn check_number(&self, number: f64, walk: &mut Walk<'_>) {
+        if let Some(minimum) =
+            self.minimum.filter(|bound| number < *bound || (self.exclusive_minimum && number == *bound))
+        {
+            let relation = if self.exclusive_minimum { "is not above" } else { "is below" };
+            walk.fault(None, format!("{number} {relation} the minimum of {minimum}"));
+        }
+        if let Some(maximum) =
+            self.maximum.filter(|bound| number > *bound || (self.exclusive_maximum && number == *bound))
+        {
+            let relation = if self.exclusive_maximum { "is not below" } else { "is above" };
+            walk.fault(None, format!("{number} {relation} the maximum of {maximum}"));
+        }
+        if let Some(factor) =
+            self.multiple_of.filter(|factor| (number / factor - (number / factor).round()).abs() > 1e-9)
+        {
+            walk.fault(None, format!("{number} is not a multiple of {factor}"));
+        }
+    }
+
+    fn check_list<'a>(&self, items: &'a [Value], walk: &mut Walk<'a>) {
+        check_count(|| items.len(), self.min_items, self.max_items, "items", walk);
+        let mut seen = HashSet::new();
+        for (index, item) in items.iter().enumerate() {
+            walk.within(Err(index), |walk| {
+                if let Some(schema) = &self.items {
+                    schema.check(item, walk);
+                }
+                let identity = match self.list_type.as_str() {
+                    _ if items.len() == 1 => return,
+                    "set" => item.to_string(),
+                    "map" => self.list_map_keys.iter().map(|key| format!("{}\n", item[key])).collect(),
+                    _ => return,
+                };
+                if !seen.insert(identity) {
+                    let keys =
+                        if self.list_map_keys.is_empty() { "value".into() } else { self.list_map_keys.join(" and ") };
+                    walk.fault(None, format!("has the same {} as an earlier item", text::plain(&keys)));
+                }
+            });
+        }
+    }
+
+    fn check_map<'a>(&self, fields: &'a Map<String, Value>, walk: &mut Walk<'a>) {
+        check_count(|| fields.len(), self.min_properties, self.max_properties, "fields", walk);
+        for key in self.required.iter().filter(|key| !fields.contains_key(*key)) {
+            walk.fault(Some(key), Text::new("is required", "add the field".to_owned()));
+        }
+        for (key, field) in fields {
+            if let Some(schema) = self.child(key) {
+                walk.within(Ok(key), |walk| schema.check(field, walk));
+            }
+        }
+    }
+}
+
+fn check_count(count: impl Fn() -> usize, min: Option<usize>, max: Option<usize>, unit: &str, walk: &mut Walk<'_>) {
+    if let Some(min) = min.filter(|min| count() < *min) {
+        walk.fault(None, format!("has {} {unit}, and needs at least {min}", count()));
+    }
+    if let Some(max) = max.filter(|max| count() > *max) {
+        walk.fault(None, format!("has {} {unit}, and may have at most {max}", count()));
+    }
+}
+
+fn shown(value: &Value) -> String {
+    match value {
+        Value::String(string) => text::quoted(string),
+        Value::Array(_) => "a list".into(),
+        Value::Object(_) => "a map".into(),
+        scalar => scalar.to_string(),
+    }
+}

@@ -1,0 +1,104 @@
+//! Accepts connections, with or without TLS, and serves HTTP/1.1 on them until told to stop.
+
+use std::sync::Arc;
+use std::sync::atomic::Ordering::Relaxed;
+use std::time::Duration;
+
+use axum::Router;
+use hyper::header::{CONNECTION, HeaderValue};
+use hyper::service::{Service, service_fn};
+use hyper_util::rt::{TokioIo, TokioTimer};
+use hyper_util::service::TowerToHyperService;
+use tokio::io::{AsyncRead, AsyncWrite};
+use tokio::net::{TcpListener, TcpStream};
+use tokio::time::{sleep, timeout};
+use tokio_rustls::TlsAcceptor;
+use tokio_util::sync::CancellationToken;
+use tokio_util::task::TaskTracker;
+
+use super::connections::{Connection, Connections};
+use super::lifecycle::Lifecycle;
+use crate::tls::Serving;
+
+const HANDSHAKE_TIME: Duration = Duration::from_secs(10);
+/// Longer than the 90 s for which the API server reuses an idle connection, so that it closes first.
+const IDLE_TIME: Duration = Duration::from_secs(120);
+const BUFFER_BYTES: usize = 64 << 10;
+
+pub struct Listener {
+    pub router: Router,
+    pub tls: Option<Arc<Serving>>,
+    pub max_connections: usize,
+    pub lifecycle: Arc<Lifecycle>,
+}
+
+impl Listener {
+    /// Returns once `stop` has fired and every connection has closed.
+    pub async fn run(self, socket: TcpListener, stop: CancellationToken) {
+        let (connections, tasks, this) = (Connections::new(self.max_connections), TaskTracker::new(), Arc::new(self));
+        let accept = async {
+            loop {
+                let Ok((stream, _)) = socket.accept().await else {
+                    // Out of file descriptors, most likely.
+                    sleep(Duration::from_millis(100)).await;
+                    continue;
+                };
+                let (seat, this, stop) = (connections.seat().await, this.clone(), stop.child_token());
+                tasks.spawn(async move {
+                    tokio::select! {
+                        biased;
+                        () = this.connect(stream, &seat.connection, &stop) => {}
+                        () = seat.connection.evicted.notified() => {}
+                    }
+                    drop(seat);
+                });
+            }
+        };
+        stop.run_until_cancelled(accept).await;
+        drop(socket);
+        tasks.close();
+        tasks.wait().await;
+    }
+
+    /// Failed handshakes and early closes are probes and scanners, and get no log line.
+    async fn connect(&self, stream: TcpStream, connection: &Arc<Connection>, stop: &CancellationToken) {
+        stream.set_nodelay(true).ok();
+        let Some(serving) = &self.tls else { return self.serve(stream, connection, stop).await };
+        let Some(config) = serving.config() else { return };
+        if let Ok(Ok(stream)) = timeout(HANDSHAKE_TIME, TlsAcceptor::from(config).accept(stream)).await {
+            connection.has_client_certificate.store(stream.get_ref().1.peer_certificates().is_some(), Relaxed);
+            self.serve(stream, connection, stop).await;
+        }
+    }
+
+    async fn serve(
+        &self,
+        stream: impl AsyncRead + AsyncWrite + Unpin,
+        connection: &Arc<Connection>,
+        stop: &CancellationToken,
+    ) {
+        let router = TowerToHyperService::new(self.router.clone());
+        let service = service_fn(|mut request: hyper::Request<hyper::body::Incoming>| {
+            request.extensions_mut().insert(connection.clone());
+            let response = router.call(request);
+            async {
+                response.await.map(|mut response| {
+                    // The API server then opens its next connection through the Service, to another replica.
+                    if self.lifecycle.is_draining() {
+                        response.headers_mut().insert(CONNECTION, HeaderValue::from_static("close"));
+                    }
+                    response
+                })
+            }
+        });
+        let mut http = hyper::server::conn::http1::Builder::new();
+        http.timer(TokioTimer::new()).header_read_timeout(IDLE_TIME).max_buf_size(BUFFER_BYTES).auto_date_header(false);
+        let mut exchange = std::pin::pin!(http.serve_connection(TokioIo::new(stream), service));
+        tokio::select! {
+            biased;
+            _ = exchange.as_mut() => return,
+            () = stop.cancelled() => exchange.as_mut().graceful_shutdown(),
+        }
+        exchange.await.ok();
+    }
+}

@@ -1,0 +1,77 @@
+//! Users' text on its way into a message, where it must stay one line of plain text.
+
+use std::borrow::Cow;
+
+const MAX_QUOTED_CHARS: usize = 80;
+
+/// In quotes, escaped and shortened.
+pub fn quoted(text: &str) -> String {
+    format!("{:?}", shortened(text, MAX_QUOTED_CHARS))
+}
+
+/// At most `max_chars` characters, with dots where some were cut.
+pub fn shortened(text: &str, max_chars: usize) -> Cow<'_, str> {
+    if text.len() <= max_chars || text.chars().nth(max_chars).is_none() {
+        return text.into();
+    }
+    text.chars().take(max_chars - 3).chain("...".chars()).collect()
+}
+
+/// Whether a terminal would act on the character, or reorder text around it, instead of showing it.
+pub fn is_disruptive(character: char) -> bool {
+    character.is_control()
+        || matches!(character, '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}' | '\u{fffe}' | '\u{ffff}')
+}
+
+/// With disruptive characters escaped.
+pub fn plain(text: &str) -> String {
+    let mut out = String::with_capacity(text.len());
+    for character in text.chars() {
+        if is_disruptive(character) { out.extend(character.escape_default()) } else { out.push(character) }
+    }
+    out
+}
+
+/// The candidate that `typed` is most likely a slip of.
+pub fn closest<'c>(typed: &str, candidates: impl IntoIterator<Item = &'c str>) -> Option<&'c str> {
+    if typed.is_empty() || typed.len() > MAX_QUOTED_CHARS {
+        return None;
+    }
+    let tolerated = (typed.len() / 3).min(3);
+    let lowered = typed.to_lowercase();
+    candidates
+        .into_iter()
+        .filter(|candidate| *candidate != typed && candidate.len().abs_diff(typed.len()) <= tolerated)
+        .map(|candidate| (strsim::osa_distance(&lowered, &candidate.to_lowercase()), candidate))
+        .filter(|(distance, _)| *distance <= tolerated)
+        .min()
+        .map(|(_, candidate)| candidate)
+}
+
+pub fn did_you_mean(candidate: &str) -> String {
+    format!("did you mean {}?", quoted(candidate))
+}
+
+/// A remedy that names the closest candidate, if one is close.
+pub fn suggestion<'c>(typed: &str, candidates: impl IntoIterator<Item = &'c str>) -> Option<String> {
+    closest(typed, candidates).map(did_you_mean)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn only_close_candidates_are_suggested() {
+        assert_eq!(closest("upperbound", ["LowerBound", "UpperBound"]), Some("UpperBound"));
+        assert_eq!(closest("bakcend", ["frontend", "backend"]), Some("backend"));
+        assert_eq!(closest("database", ["frontend", "backend"]), None);
+    }
+
+    #[test]
+    fn escapes_and_line_breaks_become_text() {
+        assert_eq!(quoted("a\n\u{1b}[2J\u{202e}"), r#""a\n\u{1b}[2J\u{202e}""#);
+        assert_eq!(plain("é\r\u{9b}"), r"é\r\u{9b}");
+        assert_eq!(shortened("ééééééé", 5), "éé...");
+    }
+}

@@ -1,0 +1,41 @@
+//! Certificates from mounted files. Reading them again follows kubelet's swaps of a symbolic link,
+//! which file notifications miss.
+
+use std::path::Path;
+use std::time::Duration;
+
+use anyhow::Context;
+
+use super::Serving;
+use super::identity::Identity;
+use crate::retry::Trouble;
+
+const POLL: Duration = Duration::from_secs(1);
+
+fn read(path: &Path) -> anyhow::Result<Vec<u8>> {
+    std::fs::read(path).with_context(|| format!("cannot read {}", path.display()))
+}
+
+pub fn load_pair(certificate: &Path, key: &Path, serving: &Serving) -> anyhow::Result<()> {
+    let identity = Identity::from_pem(&read(certificate)?, &read(key)?);
+    serving.offer(
+        identity.with_context(|| format!("{} and {} are no usable pair", certificate.display(), key.display()))?,
+    );
+    Ok(())
+}
+
+pub fn load_client_ca(path: &Path, serving: &Serving) -> anyhow::Result<()> {
+    serving.trust_clients_of(read(path)?).with_context(|| format!("{} holds no usable CA", path.display()))
+}
+
+/// What was loaded last stays in use while `load` fails. Never returns.
+pub async fn poll(activity: &str, load: impl Fn() -> anyhow::Result<()>) {
+    let mut trouble = Trouble::default();
+    loop {
+        tokio::time::sleep(POLL).await;
+        match load() {
+            Ok(()) => trouble.clear(activity),
+            Err(error) => trouble.report(activity, &format_args!("{error:#}")),
+        }
+    }
+}

@@ -1,0 +1,61 @@
+//! What an unquoted scalar means to kubectl, which reads YAML 1.1.
+
+use serde_json::Value;
+
+/// The value of a plain scalar, or `None` for a string.
+pub fn resolve(text: &str) -> Result<Option<Value>, String> {
+    Ok(match text {
+        "" | "~" | "null" | "Null" | "NULL" => Some(Value::Null),
+        "y" | "Y" | "yes" | "Yes" | "YES" | "on" | "On" | "ON" | "true" | "True" | "TRUE" => Some(true.into()),
+        "n" | "N" | "no" | "No" | "NO" | "off" | "Off" | "OFF" | "false" | "False" | "FALSE" => Some(false.into()),
+        _ if !text.starts_with(|first: char| first.is_ascii_digit() || "+-.".contains(first)) => None,
+        _ if matches!(text, ".nan" | ".NaN" | ".NAN") || matches!(unsigned(text), ".inf" | ".Inf" | ".INF") => {
+            return Err(format!("{text} has no JSON form; put it in quotes if it is text"));
+        }
+        _ => {
+            let digits = text.replace('_', "");
+            integer(&digits).or_else(|| digits.parse().ok().filter(|float: &f64| float.is_finite()).map(number))
+        }
+    })
+}
+
+fn unsigned(text: &str) -> &str {
+    text.strip_prefix(['+', '-']).unwrap_or(text)
+}
+
+fn integer(text: &str) -> Option<Value> {
+    let digits = unsigned(text);
+    let (radix, digits) = match digits.as_bytes() {
+        [b'0', b'x' | b'X', ..] => (16, &digits[2..]),
+        [b'0', b'o' | b'O', ..] => (8, &digits[2..]),
+        [b'0', b'b' | b'B', ..] => (2, &digits[2..]),
+        [b'0', ..] => (8, digits),
+        _ => (10, digits),
+    };
+    let size = i128::from(u64::from_str_radix(digits, radix).ok().filter(|_| !digits.starts_with('+'))?);
+    let signed = if text.starts_with('-') { -size } else { size };
+    Some(i64::try_from(signed).map_or_else(|_| (signed as f64).into(), Value::from))
+}
+
+/// A float as the API server ends up with it: `50.0` travels as `50`, and is an integer from then on.
+pub fn number(float: f64) -> Value {
+    ryu_js::Buffer::new().format(float).parse::<i64>().map_or(float.into(), Value::from)
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+
+    #[test]
+    fn scalars_follow_yaml_1_1() {
+        let cases = json!({"0644": 420, "0o17": 15, "-0x1F": -31, "1_000": 1000, "089": 89, "1e3": 1000, "50.0": 50, ".5": 0.5, "No": false});
+        for (text, expected) in cases.as_object().unwrap() {
+            assert_eq!(resolve(text).unwrap().as_ref(), Some(expected), "{text}");
+        }
+        for text in ["1.2.3", "100m", "1:30", "2024-03-01", "yEs", "-", "+inf", "1e999", "0x"] {
+            assert_eq!(resolve(text).unwrap(), None, "{text}");
+        }
+    }
+}
