@@ -1,0 +1,90 @@
+{{- define "admitd.selector" -}}
+app.kubernetes.io/name: admitd
+{{- end }}
+
+{{- define "admitd.metadata" -}}
+name: admitd
+labels:
+  {{- include "admitd.selector" . | nindent 2 }}
+{{- end }}
+
+{{- define "admitd.namespacedMetadata" -}}
+{{ include "admitd.metadata" . }}
+namespace: {{ .Release.Namespace | quote }}
+{{- end }}
+
+{{/* The settings that shape the registration and the permissions, with admitd's own defaults. */}}
+{{- define "admitd.features" -}}
+{{- $config := .Values.config }}
+{{- $writes := not (dig "warnOnly" false $config) }}
+writes: {{ $writes }}
+repair: {{ and $writes (dig "repair" "enabled" true $config) }}
+claims: {{ and $writes (eq (toString (dig "rules" "spd-duplicate-target" "deny" $config)) "deny") }}
+crdHook: {{ and $writes (dig "codecoApp" "crdHook" true $config) }}
+pods: {{ and $writes (dig "pods" "enabled" false $config) }}
+ido: {{ dig "ido" "enabled" true $config }}
+{{- end }}
+
+{{- define "admitd.webhookMetadata" -}}
+{{ include "admitd.metadata" . }}
+{{- $annotations := deepCopy .Values.webhook.annotations }}
+{{- if eq .Values.tls.mode "cert-manager" }}
+{{- $_ := set $annotations "cert-manager.io/inject-ca-from" (printf "%s/admitd" .Release.Namespace) }}
+{{- end }}
+{{- with $annotations }}
+annotations:
+  {{- toYaml . | nindent 2 }}
+{{- end }}
+{{- end }}
+
+{{/* What all hooks share. Takes the root and a path. Whoever injects caBundle is its only owner. */}}
+{{- define "admitd.client" -}}
+{{- $root := first . -}}
+admissionReviewVersions: [v1]
+clientConfig:
+  service:
+    name: admitd
+    namespace: {{ $root.Release.Namespace | quote }}
+    path: {{ last . }}
+    port: 443
+  {{- if eq $root.Values.tls.mode "secret" }}
+  caBundle: {{ required "tls.mode=secret needs tls.caBundle" $root.Values.tls.caBundle | b64enc }}
+  {{- end }}
+{{- end }}
+
+{{/* Takes the root and further namespaces to leave out. Exempt ones stay writable with admitd down. */}}
+{{- define "admitd.namespaceSelector" -}}
+{{- $values := (first .).Values }}
+{{- $selector := deepCopy $values.webhook.namespaceSelector }}
+{{- with concat (dig "exemptNamespaces" list $values.config) (rest .) | uniq }}
+{{- $exclusion := dict "key" "kubernetes.io/metadata.name" "operator" "NotIn" "values" . }}
+{{- $_ := set $selector "matchExpressions" (append (default list $selector.matchExpressions) $exclusion) }}
+{{- end }}
+{{- with $selector }}
+  namespaceSelector:
+    {{- toYaml . | nindent 4 }}
+{{- end }}
+{{- end }}
+
+{{- define "admitd.selectors" -}}
+{{- include "admitd.namespaceSelector" (list .) }}
+{{- with .Values.webhook.objectSelector }}
+  objectSelector:
+    {{- toYaml . | nindent 4 }}
+{{- end }}
+{{- end }}
+
+{{/* Takes the operations, the group and the resources. */}}
+{{- define "admitd.rule" -}}
+- operations: [{{ index . 0 }}]
+    apiGroups: [{{ index . 1 }}]
+    apiVersions: [v1alpha1]
+    resources: [{{ index . 2 }}]
+    scope: Namespaced
+{{- end }}
+
+{{- define "admitd.specChanges" -}}
+matchConditions:
+  - name: spec-is-new-or-changed
+    expression: oldObject == null || object.?spec.orValue({}) != oldObject.?spec.orValue({})
+{{- end }}

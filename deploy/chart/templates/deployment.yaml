@@ -1,0 +1,118 @@
+{{- $selfManaged := eq .Values.tls.mode "self-managed" -}}
+apiVersion: apps/v1
+kind: Deployment
+metadata:
+  {{- include "admitd.namespacedMetadata" . | nindent 2 }}
+spec:
+  replicas: {{ .Values.replicas }}
+  strategy:
+    type: RollingUpdate
+    rollingUpdate:
+      maxUnavailable: 0
+      maxSurge: 1
+  selector:
+    matchLabels:
+      {{- include "admitd.selector" . | nindent 6 }}
+  template:
+    metadata:
+      labels:
+        {{- include "admitd.selector" . | nindent 8 }}
+        {{- with .Values.podLabels }}
+        {{- toYaml . | nindent 8 }}
+        {{- end }}
+      annotations:
+        # The file is read at start, so a change must replace the Pods.
+        checksum/config: {{ toYaml .Values.config | sha256sum | quote }}
+        {{- with .Values.podAnnotations }}
+        {{- toYaml . | nindent 8 }}
+        {{- end }}
+    spec:
+      serviceAccountName: admitd
+      terminationGracePeriodSeconds: 30
+      securityContext:
+        runAsNonRoot: true
+        runAsUser: 65532
+        runAsGroup: 65532
+        seccompProfile:
+          type: RuntimeDefault
+      topologySpreadConstraints:
+      {{- range list "kubernetes.io/hostname" "topology.kubernetes.io/zone" }}
+      - topologyKey: {{ . }}
+        maxSkew: 1
+        whenUnsatisfiable: ScheduleAnyway
+        labelSelector:
+          matchLabels:
+            {{- include "admitd.selector" $ | nindent 12 }}
+      {{- end }}
+      {{- range $key := list "imagePullSecrets" "priorityClassName" "nodeSelector" "tolerations" "affinity" }}
+      {{- with get $.Values $key }}
+      {{- dict $key . | toYaml | nindent 6 }}
+      {{- end }}
+      {{- end }}
+      containers:
+      - name: admitd
+        image: "{{ .Values.image.repository }}:{{ .Values.image.tag | default .Chart.AppVersion }}"
+        imagePullPolicy: {{ .Values.image.pullPolicy }}
+        args:
+        - serve
+        - --listen=:8443
+        - --ops-listen=:8080
+        - --namespace={{ .Release.Namespace }}
+        - --config=/etc/admitd/config/config.yaml
+        {{- if $selfManaged }}
+        {{- range .Values.tls.extraNames }}
+        - "--tls-name={{ . }}"
+        {{- end }}
+        {{- else }}
+        - --tls-cert-file=/etc/admitd/tls/tls.crt
+        - --tls-key-file=/etc/admitd/tls/tls.key
+        {{- end }}
+        {{- if .Values.tls.clientCA }}
+        - --client-ca-file=/etc/admitd/config/client-ca.crt
+        {{- end }}
+        ports:
+        - name: https
+          containerPort: 8443
+        - name: ops
+          containerPort: 8080
+        readinessProbe:
+          httpGet:
+            path: /readyz
+            port: ops
+          periodSeconds: 2
+          timeoutSeconds: 2
+        livenessProbe:
+          httpGet:
+            path: /healthz
+            port: ops
+          periodSeconds: 10
+          timeoutSeconds: 5
+        resources:
+          {{- toYaml .Values.resources | nindent 10 }}
+        securityContext:
+          allowPrivilegeEscalation: false
+          readOnlyRootFilesystem: true
+          capabilities:
+            drop: [ALL]
+        volumeMounts:
+        - name: config
+          mountPath: /etc/admitd/config
+          readOnly: true
+        {{- if not $selfManaged }}
+        - name: tls
+          mountPath: /etc/admitd/tls
+          readOnly: true
+        {{- end }}
+      volumes:
+      - name: config
+        configMap:
+          name: admitd
+      {{- if eq .Values.tls.mode "cert-manager" }}
+      - name: tls
+        secret:
+          secretName: admitd-serving
+      {{- else if not $selfManaged }}
+      - name: tls
+        secret:
+          secretName: {{ required "tls.mode=secret needs tls.secretName" .Values.tls.secretName | quote }}
+      {{- end }}

@@ -1,0 +1,21 @@
+{{- if .Values.networkPolicy.enabled -}}
+apiVersion: networking.k8s.io/v1
+kind: NetworkPolicy
+metadata:
+  {{- include "admitd.namespacedMetadata" . | nindent 2 }}
+spec:
+  podSelector:
+    matchLabels:
+      {{- include "admitd.selector" . | nindent 6 }}
+  policyTypes: [Ingress]
+  ingress:
+  {{- range $port, $peers := dict "8443" .Values.networkPolicy.reviewsFrom "8080" .Values.networkPolicy.metricsFrom }}
+  - ports:
+    - port: {{ $port }}
+      protocol: TCP
+    {{- with $peers }}
+    from:
+      {{- toYaml . | nindent 4 }}
+    {{- end }}
+  {{- end }}
+{{- end }}

@@ -1,0 +1,102 @@
+{{- $features := include "admitd.features" . | fromYaml }}
+{{- $policy := ternary .Values.webhook.failurePolicy "Ignore" $features.writes }}
+{{- $codeco := "codeco.he-codeco.eu" }}
+{{- $katalyst := "workload.katalyst.kubewharf.io" -}}
+apiVersion: admissionregistration.k8s.io/v1
+kind: MutatingWebhookConfiguration
+metadata:
+  {{- include "admitd.webhookMetadata" . | nindent 2 }}
+webhooks:
+# Labels, annotations and finalizers, which must stay writable with admitd down. It has no condition,
+# so that it is called again when a later webhook changes the spec.
+- name: updates.admitd.internal
+  failurePolicy: Ignore
+  timeoutSeconds: 3
+  sideEffects: None
+  reinvocationPolicy: IfNeeded
+  {{- include "admitd.client" (list . "/mutate") | nindent 2 }}
+  rules:
+  {{ include "admitd.rule" (list "UPDATE" $codeco "codecoapps") }}
+  {{ include "admitd.rule" (list "UPDATE" $katalyst "serviceprofiledescriptors") }}
+  {{- include "admitd.selectors" . }}
+- name: defaults.admitd.internal
+  failurePolicy: {{ $policy }}
+  timeoutSeconds: {{ .Values.webhook.timeoutSeconds }}
+  sideEffects: None
+  reinvocationPolicy: IfNeeded
+  {{- include "admitd.client" (list . "/mutate") | nindent 2 }}
+  rules:
+  {{ include "admitd.rule" (list "CREATE, UPDATE" $codeco "codecoapps") }}
+  {{ include "admitd.rule" (list "CREATE, UPDATE" $katalyst "serviceprofiledescriptors") }}
+  {{ include "admitd.specChanges" . }}
+  {{- include "admitd.selectors" . }}
+- name: codecoapp-status.admitd.internal
+  failurePolicy: {{ $policy }}
+  timeoutSeconds: {{ .Values.webhook.timeoutSeconds }}
+  sideEffects: None
+  reinvocationPolicy: IfNeeded
+  {{- include "admitd.client" (list . "/mutate") | nindent 2 }}
+  rules:
+  {{ include "admitd.rule" (list "UPDATE" $codeco "codecoapps/status") }}
+  {{- include "admitd.selectors" . }}
+{{- if $features.crdHook }}
+- name: codecoapp-crd.admitd.internal
+  failurePolicy: Ignore
+  timeoutSeconds: 3
+  sideEffects: None
+  reinvocationPolicy: IfNeeded
+  {{- include "admitd.client" (list . "/mutate") | nindent 2 }}
+  rules:
+  - operations: [CREATE, UPDATE]
+    apiGroups: [apiextensions.k8s.io]
+    apiVersions: [v1]
+    resources: [customresourcedefinitions]
+    scope: Cluster
+  matchConditions:
+  - name: only-the-codecoapp-crd
+    expression: object.metadata.name == "codecoapps.{{ $codeco }}"
+{{- end }}
+{{- if $features.pods }}
+- name: pods.admitd.internal
+  failurePolicy: Ignore
+  timeoutSeconds: 1
+  sideEffects: None
+  {{- include "admitd.client" (list . "/mutate") | nindent 2 }}
+  rules:
+  - operations: [CREATE]
+    apiGroups: [""]
+    apiVersions: [v1]
+    resources: [pods]
+    scope: Namespaced
+  matchConditions:
+  - name: not-a-mirror-pod
+    expression: '!has(object.metadata.annotations) || !("kubernetes.io/config.mirror" in object.metadata.annotations)'
+  {{- include "admitd.namespaceSelector" (list . "kube-system" .Release.Namespace) }}
+{{- end }}
+---
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingWebhookConfiguration
+metadata:
+  {{- include "admitd.webhookMetadata" . | nindent 2 }}
+webhooks:
+- name: rules.admitd.internal
+  failurePolicy: {{ $policy }}
+  timeoutSeconds: {{ .Values.webhook.timeoutSeconds }}
+  sideEffects: NoneOnDryRun
+  {{- include "admitd.client" (list . "/validate") | nindent 2 }}
+  rules:
+  {{ include "admitd.rule" (list "CREATE, UPDATE" $codeco "codecoapps") }}
+  {{ include "admitd.rule" (list "CREATE, UPDATE" $katalyst "serviceprofiledescriptors") }}
+  {{- if $features.ido }}
+  {{ include "admitd.rule" (list "CREATE, UPDATE" "ido.intel.com" "intents, kpiprofiles") }}
+  {{- end }}
+  {{ include "admitd.specChanges" . }}
+  {{- include "admitd.selectors" . }}
+- name: spd-status.admitd.internal
+  failurePolicy: Ignore
+  timeoutSeconds: 3
+  sideEffects: None
+  {{- include "admitd.client" (list . "/validate") | nindent 2 }}
+  rules:
+  {{ include "admitd.rule" (list "UPDATE" $katalyst "serviceprofiledescriptors/status") }}
+  {{- include "admitd.selectors" . }}

@@ -1,0 +1,74 @@
+# No image is published: build one, and push it or load it into kind (docs/operations.md).
+image:
+  repository: admitd
+  # The chart's appVersion if empty.
+  tag: ""
+  pullPolicy: IfNotPresent
+imagePullSecrets: []
+
+replicas: 2
+
+# Measured in docs/performance.md. The limit covers a flood of the largest reviews.
+resources:
+  requests:
+    cpu: 10m
+    memory: 48Mi
+  limits:
+    memory: 256Mi
+
+# admitd's configuration file (docs/configuration.md). The registration and the permissions follow it.
+config: {}
+
+webhook:
+  # For new or changed specs and CodecoApp statuses. With Ignore, no promise holds while admitd is down.
+  failurePolicy: Fail
+  timeoutSeconds: 10
+  namespaceSelector: {}
+  objectSelector: {}
+  # On both webhook configurations.
+  annotations: {}
+
+tls:
+  # self-managed, cert-manager or secret (certs/README.md).
+  mode: self-managed
+  # Further DNS names or IP addresses, such as the one by which Karmada reaches admitd.
+  extraNames: []
+  # For cert-manager. If empty, the chart creates a CA and its Issuer.
+  issuerRef: {}
+  # For secret: a kubernetes.io/tls Secret, and its CA in PEM.
+  secretName: ""
+  caBundle: ""
+  # A CA in PEM. If set, the API server must present a client certificate from it.
+  clientCA: ""
+
+# Renders the Namespace too, for installs without Helm.
+createNamespace: false
+
+podDisruptionBudget:
+  enabled: true
+
+# Keeps API server seats free for admitd's own calls, which the writes that hold the others wait for.
+flowSchema:
+  enabled: true
+
+networkPolicy:
+  enabled: false
+  # NetworkPolicy peers that may send reviews: the API servers' addresses. Anyone if empty.
+  reviewsFrom: []
+  # Those that may read metrics. Anyone if empty.
+  metricsFrom: []
+
+serviceMonitor:
+  enabled: false
+  labels: {}
+
+prometheusRule:
+  enabled: false
+  labels: {}
+
+priorityClassName: ""
+nodeSelector: {}
+tolerations: []
+affinity: {}
+podLabels: {}
+podAnnotations: {}

@@ -1,0 +1,5 @@
+#[derive(clap::Args)]
+pub struct Flags {}
+pub fn run(_: Flags) -> anyhow::Result<()> {
+    Ok(())
+}
