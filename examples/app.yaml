@@ -11,7 +11,7 @@ spec:
           - name: web
             image: example.com/shop/storefront:1.4
             ports:
-              - containerPort: 8080
+              - {containerPort: 8080, protocol: TCP}
             resources:
               requests: {cpu: 250m, memory: 128Mi}
               limits: {memory: 256Mi}
@@ -25,4 +25,4 @@ spec:
           - name: api
             image: example.com/shop/orders:2.0
             ports:
-              - containerPort: 9000
+              - {containerPort: 9000, protocol: TCP}

@@ -43,6 +43,7 @@ pub fn parse(text: &str, rules: &[&Rule]) -> Result<Config, Vec<ConfigError>> {
     let mut faults = schema.prune_and_default(&mut document.value);
     faults.extend(schema.validate(&document.value));
     faults.append(&mut document.repeated_keys);
+    faults.sort_by_key(|fault| document.spans.find(&fault.path).start);
     if !faults.is_empty() {
         let describe = |fault: crate::schema::Fault| {
             let remedy = fault.text.remedy.map(|remedy| format!("; {remedy}")).unwrap_or_default();
@@ -85,8 +86,8 @@ mod tests {
         assert_eq!(
             errors("# rollout\nwarnonly: true\nrules:\n  unhealty: warn\n  schema: dney\n"),
             [
-                r#"4: rules.unhealty: is not a known field; did you mean "unhealthy"?"#,
                 r#"2: warnonly: is not a known field; did you mean "warnOnly"?"#,
+                r#"4: rules.unhealty: is not a known field; did you mean "unhealthy"?"#,
                 r#"5: rules.schema: "dney" is not one of "deny", "warn", "off", false; did you mean "deny"?"#,
             ]
         );

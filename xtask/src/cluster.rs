@@ -99,6 +99,25 @@ impl Cluster {
         String::from_utf8(BASE64_STANDARD.decode(encoded.as_str().unwrap_or_default()).unwrap()).unwrap()
     }
 
+    /// Sets every hook's `caBundle`, as cert-manager's injector does.
+    pub fn inject_ca(&self, bundle: &str) {
+        self.edit_hooks(|hook| hook["clientConfig"]["caBundle"] = BASE64_STANDARD.encode(bundle).into());
+    }
+
+    /// Changes every hook of both configurations.
+    pub fn edit_hooks(&self, edit: impl Fn(&mut Value)) {
+        for path in [MUTATING, VALIDATING] {
+            wait_until("an edit of the registration", || {
+                let mut configuration = self.api.get(path).ok();
+                configuration["webhooks"].as_array_mut().unwrap().iter_mut().for_each(&edit);
+                Some(self.api.replace(&configuration))
+                    .filter(|reply| reply.code != 409)
+                    .map(|reply| reply.ok())
+                    .is_some()
+            });
+        }
+    }
+
     /// For calls straight to a replica, verified as the API server would.
     pub fn peer(&self, replica: &Replica) -> Peer {
         Peer { address: replica.address, name: SERVICE_NAME.into(), tls: pki::client(&self.ca_bundle(), None) }

@@ -1,0 +1,52 @@
+//! The SPD hash and its decoder, against values that Katalyst's own Go code computed.
+
+use admitd::config::Config;
+use admitd::json::{Document, Json, short_hash};
+use admitd::kinds::spd::{Generation, KIND, preimage};
+use admitd::kinds::{Context, NoFacts, Scope};
+
+fn each_vector(lines: &str, mut check: impl FnMut(Json<'_>, Option<String>, Vec<&str>)) {
+    for line in lines.split_terminator('\n') {
+        let document = Document::parse(line.as_bytes()).unwrap();
+        let [dialect, object] = document.root().pick(["dialect", "object"]);
+        let mut config = Config::default();
+        config.spd.hash_generation = dialect.text().into();
+        let context = Context { config: &config, schema: None, facts: &NoFacts, namespace: "default" };
+        let findings =
+            [Scope::Spec, Scope::Status].into_iter().flat_map(|scope| KIND.judge(scope, object, None, &context).listed);
+        let preimage =
+            preimage(object, Generation::named(dialect.text()).unwrap()).map(|bytes| String::from_utf8(bytes).unwrap());
+        check(document.root(), preimage, findings.map(|finding| finding.rule.id).collect());
+    }
+}
+
+#[test]
+fn every_vector_matches_byte_for_byte_and_a_sensible_one_is_admitted() {
+    let mut count = 0;
+    each_vector(include_str!("fixtures/spd-hash/vectors.jsonl"), |vector, preimage, rules| {
+        let [name, expected, hash] = vector.pick(["name", "preimage", "hash"]).map(Json::text);
+        assert_eq!(preimage.as_deref(), Some(expected), "{name}");
+        assert_eq!(short_hash(expected.as_bytes()), hash, "{name}");
+        assert!(
+            vector.get("sensible").as_bool() == Some(false)
+                || rules.iter().all(|rule| *rule == "spd-extended-indicator"),
+            "{name}: {rules:?}"
+        );
+        count += 1;
+    });
+    assert_eq!(count, 400);
+}
+
+#[test]
+fn what_breaks_a_list_is_denied_and_what_breaks_one_indicator_is_a_warning() {
+    each_vector(include_str!("fixtures/spd-hash/undecodable.jsonl"), |vector, preimage, rules| {
+        let rule =
+            if vector.get("breaksList").as_bool().unwrap() { "spd-undecodable" } else { "spd-extended-indicator" };
+        assert_eq!(
+            (preimage.as_deref(), rules),
+            (vector.get("preimage").as_str(), vec![rule]),
+            "{}",
+            vector.get("name").text()
+        );
+    });
+}

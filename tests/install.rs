@@ -1,0 +1,192 @@
+//! Installing, upgrading and removing, in each of the three ways.
+
+use xtask::pki::Authority;
+
+use crate::support::proxy::Proxy;
+use crate::support::*;
+
+fn installed(kind: &str) -> Value {
+    from_yaml(include_str!("../deploy/install.yaml")).into_iter().find(|object| object["kind"] == kind).unwrap()
+}
+
+fn assert_nothing_blocks(cluster: &Cluster) {
+    wait_until("writes to pass", || cluster.api.dry_run(&app("default", "unchecked", 1)).is_ok());
+    assert_eq!([MUTATING, VALIDATING].map(|path| cluster.api.get(path).code), [404, 404]);
+}
+
+#[test]
+fn nothing_drifts_once_admitd_runs_and_the_edits_of_others_stay() {
+    for source in [&["-f", "deploy/install.yaml", "--server-side=false"], &["-k", "deploy", "--server-side=true"]] {
+        let cluster = bare_cluster();
+        let kubectl = |verb| cluster.kubectl(&[&[verb], &source[..]].concat(), "");
+        assert_eq!(kubectl("apply").stderr, "");
+        let proxy = Proxy::start(&cluster);
+        let _replica = cluster.serve(&proxy.options());
+        let registration = || [MUTATING, VALIDATING].map(|path| cluster.api.get(path).ok());
+        let running = registration();
+        assert_eq!(kubectl("diff").ok(), "");
+        kubectl("apply").ok();
+        assert_eq!(registration(), running);
+
+        // As AKS does, under its own field manager.
+        proxy.take_calls();
+        cluster.edit_hooks(|hook| {
+            hook["namespaceSelector"] =
+                json!({"matchExpressions": [{"key": "control-plane", "operator": "DoesNotExist"}]})
+        });
+        let edited = registration();
+        let_repair_catch_up(&cluster, &cluster.api.create(&spd("default", "witness", "witness")).ok());
+        kubectl("apply").ok();
+        assert_eq!(
+            (proxy.count("PATCH", "webhookconfigurations"), registration().map(|mut each| each["webhooks"].take())),
+            (0, edited.map(|mut each| each["webhooks"].take()))
+        );
+    }
+}
+
+#[test]
+fn the_deployment_is_safe_to_roll_and_its_pod_passes_the_restricted_level() {
+    let (cluster, _) = shared();
+    let spec = installed("Deployment")["spec"].take();
+    assert_eq!(
+        [
+            &spec["replicas"],
+            &spec["strategy"]["rollingUpdate"]["maxUnavailable"],
+            &installed("PodDisruptionBudget")["spec"]["maxUnavailable"]
+        ],
+        [2, 0, 1]
+    );
+    let pod = with(pod("admitd-system", json!({}), None), "/spec", spec["template"]["spec"].clone());
+    cluster.api.dry_run(&pod).ok();
+    assert!(cluster.api.dry_run(&with(pod, "/spec/securityContext", json!({}))).message().contains("restricted"));
+    for probe in ["readinessProbe", "livenessProbe"] {
+        assert_eq!(
+            cluster.replica.ops(text(&spec["template"]["spec"]["containers"][0][probe]["httpGet"]["path"])).code(),
+            200
+        );
+    }
+}
+
+#[test]
+fn the_account_can_do_no_more_than_it_needs() {
+    let (cluster, namespace) = shared();
+    let api = cluster.api.with_token(&cluster.token_of("admitd-system", "admitd"));
+    let other_secret =
+        json!({"apiVersion": "v1", "kind": "Secret", "metadata": {"namespace": "admitd-system", "name": "other"}});
+    let attempts = [
+        api.get("/api/v1/namespaces/admitd-system/secrets"),
+        api.create(&other_secret),
+        api.apply(&other_secret, "admitd"),
+        api.get("/apis/apiextensions.k8s.io/v1/customresourcedefinitions"),
+        api.merge(&crd("spd"), json!({})),
+        api.json_patch(&MUTATING.replace("/admitd", "/other"), json!([])),
+        api.get("/apis/apps/v1/deployments"),
+        api.get(&LEASES.replace("admitd-system", "kube-system")),
+        api.delete(&spd(&namespace, "web", "")),
+    ];
+    assert_eq!(attempts.map(|reply| reply.code), [403; 9]);
+}
+
+#[test]
+fn uninstalling_leaves_nothing_that_blocks_a_write_whether_admitd_is_alive_or_dead() {
+    let cluster = installed_cluster();
+    let proxy = Proxy::start(&cluster);
+    let replica = cluster.serve(&proxy.options());
+    cluster.kubectl(&["delete", "mutatingwebhookconfiguration,validatingwebhookconfiguration", "admitd"], "").ok();
+    let reads = proxy.count("GET", "/secrets/");
+    cluster.api.call("DELETE", SECRET, "application/json", "").ok();
+    wait_until("admitd to notice", || proxy.count("GET", "/secrets/") > reads);
+    assert_nothing_blocks(&cluster);
+
+    cluster.install();
+    wait_until("admitd to work again", || {
+        cluster.api.dry_run(&app("default", "shop", 1)).body["spec"]["qosClass"] == "BestEffort"
+    });
+    drop(replica);
+    // No controller runs here to finish the Namespace.
+    cluster.kubectl(&["delete", "-f", "deploy/install.yaml", "--wait=false"], "").ok();
+    assert_nothing_blocks(&cluster);
+}
+
+#[test]
+#[ignore = "needs helm"]
+fn helm_installs_in_warn_only_upgrades_and_uninstalls() {
+    let cluster = bare_cluster();
+    let helm = |verb: &[&str]| cluster.helm(&[verb, &["--namespace=webhooks"]].concat(), "").ok();
+    let (options, invalid) = (
+        Options { namespace: Some("webhooks"), ..Options::default() },
+        with(app("default", "shop", 1), "/spec", json!({})),
+    );
+    helm(&["install", "admitd", "deploy/chart", "--create-namespace", "--set=config.warnOnly=true"]);
+    assert!(cluster.api.dry_run(&invalid).is_ok(), "warn-only blocks nothing, even before admitd runs");
+    let warning = cluster.serve(&options);
+    assert_eq!(warnings(&cluster.api.dry_run(&invalid)), [("codeco-no-services", "spec.codecoapp-msspec")]);
+    assert_eq!(warning.logged("cannot "), [json!(0); 0]);
+
+    helm(&["upgrade", "admitd", "deploy/chart", "--set=config.warnOnly=false"]);
+    let _enforcing = cluster.serve(&options);
+    assert_denied(&cluster.api.dry_run(&invalid), "codeco-no-services", "spec.codecoapp-msspec");
+    cluster.wait_for_crd_field();
+
+    // Helm creates before it deletes, so the manual renames an SPD by deleting the old one first.
+    let chart = cluster.folder().join("profile");
+    std::fs::create_dir_all(chart.join("templates")).unwrap();
+    std::fs::write(chart.join("Chart.yaml"), "{apiVersion: v2, name: profile, version: 1.0.0}").unwrap();
+    std::fs::write(chart.join("templates/spd.yaml"), spd("default", "{{ .Values.name }}", "web").to_string()).unwrap();
+    let release = |name: &str| {
+        cluster.helm(&["upgrade", "--install", "profile", chart.to_str().unwrap(), &format!("--set=name={name}")], "")
+    };
+    release("old").ok();
+    assert!(release("new").failed().contains("delete spd old"));
+    cluster.kubectl(&["-n", "default", "delete", "spd", "old"], "").ok();
+    release("new").ok();
+    assert_eq!(holders(&cluster, "default", "web"), ["new"]);
+
+    helm(&["uninstall", "admitd"]);
+    assert_nothing_blocks(&cluster);
+}
+
+#[test]
+#[ignore = "needs helm"]
+fn every_option_renders_the_same_twice_and_applies_and_a_wrong_value_does_not() {
+    let cluster = empty_cluster();
+    let stand_in = |kind: &str| {
+        let (group, plural) = ("monitoring.coreos.com", kind.to_lowercase() + "s");
+        let schema = json!({"openAPIV3Schema": {"type": "object", "x-kubernetes-preserve-unknown-fields": true}});
+        let versions = json!([{"name": "v1", "served": true, "storage": true, "schema": schema}]);
+        let spec = json!({"group": group, "scope": "Namespaced", "names": {"kind": kind, "plural": plural}, "versions": versions});
+        with(with(crd("spd"), "/metadata/name", format!("{plural}.{group}").into()), "/spec", spec)
+    };
+    cluster.add_crds(&[crd("codeco"), stand_in("ServiceMonitor"), stand_in("PrometheusRule")]);
+    let on = json!({"enabled": true});
+    let values = json!({
+        "config": {"exemptNamespaces": ["default"], "rules": {"codeco-image": false}, "ido": {"enabled": false}, "codecoApp": {"crdHook": false}, "repair": {"enabled": false}},
+        "webhook": {"failurePolicy": "Ignore", "namespaceSelector": {"matchLabels": {"admitd": "on"}}, "annotations": {"admissions.enforcer/disabled": "true"}},
+        "tls": {"extraNames": ["admitd.example.com"], "clientCA": Authority::generate().pem()},
+        "networkPolicy": {"enabled": true, "reviewsFrom": [{"ipBlock": {"cidr": "192.0.2.0/24"}}]}, "serviceMonitor": on, "prometheusRule": on,
+        "tolerations": [{"operator": "Exists"}], "nodeSelector": {"edge": "no"}, "priorityClassName": "system-cluster-critical",
+    });
+    let rendered = render(&cluster, &values).ok();
+    assert_eq!(rendered, render(&cluster, &values).ok());
+    assert!(
+        !rendered.contains("ido.intel.com")
+            && !rendered.contains("codecoapp-crd")
+            && rendered.matches(", patch").count() == 2,
+        "{rendered}"
+    );
+    cluster.kubectl(&["apply", "--server-side", "-f", "-"], &rendered).ok();
+    assert_eq!(serve(&cluster).logged("cannot "), [json!(0); 0]);
+
+    // When a platform takes a selector that the chart sets, an apply conflicts until it is forced.
+    cluster.edit_hooks(|hook| hook["namespaceSelector"] = json!({"matchLabels": {"platform": "owned"}}));
+    assert!(cluster.kubectl(&["apply", "--server-side", "-f", "-"], &rendered).failed().contains("namespaceSelector"));
+    cluster.kubectl(&["apply", "--server-side", "--force-conflicts", "-f", "-"], &rendered).ok();
+
+    for (wrong, named) in [
+        (json!({"replica": 3}), "replica"),
+        (json!({"config": {"rules": {"codeco-imag": "warn"}}}), "codeco-imag"),
+        (json!({"tls": {"mode": "secret"}}), "needs tls."),
+    ] {
+        assert!(render(&cluster, &wrong).failed().contains(named));
+    }
+}

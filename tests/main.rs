@@ -1,0 +1,30 @@
+//! admitd's promises, each read back from a real kube-apiserver. One binary, so that it links once.
+
+mod support;
+
+mod audit;
+mod certificates;
+mod check_input;
+mod check_output;
+mod configuration;
+mod corpus;
+mod crd_field;
+mod defaults;
+mod differential;
+mod faults;
+mod hash_vectors;
+mod hashes;
+mod install;
+mod intents;
+mod interleavings;
+mod karmada;
+mod lifecycle;
+mod limits;
+mod never_trapped;
+mod pods;
+mod properties;
+mod repair;
+mod rules;
+mod service_failure;
+mod uniqueness;
+mod visibility;

@@ -1,0 +1,95 @@
+//! What holds for every object, however odd.
+
+use admitd::config::Config;
+use admitd::json::Document;
+use admitd::kinds::{self, Context, NoFacts, Scope, Write};
+use fastrand::Rng;
+
+use crate::support::*;
+
+/// JSON text with every map's keys in a random order.
+fn shuffled(value: &Value, rng: &mut Rng) -> String {
+    match value {
+        Value::Object(fields) => {
+            let mut fields =
+                Vec::from_iter(fields.iter().map(|(key, field)| format!("{}:{}", json!(key), shuffled(field, rng))));
+            rng.shuffle(&mut fields);
+            format!("{{{}}}", fields.join(","))
+        }
+        Value::Array(items) => format!("[{}]", Vec::from_iter(items.iter().map(|item| shuffled(item, rng))).join(",")),
+        scalar => scalar.to_string(),
+    }
+}
+
+/// Whether everything in `before` is still in `after`, nulls aside.
+fn survives(before: &Value, after: &Value) -> bool {
+    match before {
+        Value::Object(fields) => after.is_object() && fields.iter().all(|(key, field)| survives(field, &after[key])),
+        Value::Array(items) => after
+            .as_array()
+            .is_some_and(|others| items.len() == others.len() && items.iter().zip(others).all(|(a, b)| survives(a, b))),
+        _ => before.is_null() || before == after,
+    }
+}
+
+#[test]
+fn patches_apply_settle_keep_unknown_fields_and_ignore_key_order() {
+    let (mut rng, fixtures, config) = (Rng::with_seed(1), fixtures::all(), Config::default());
+    let context = Context { config: &config, schema: None, facts: &NoFacts, namespace: "default" };
+    let mut patched = 0;
+    for _ in 0..3_000 {
+        let mut object = generate::object(&mut rng, &fixtures, "default", "case");
+        let kind = kinds::custom(&config).find(|kind| object["kind"] == kind.kind).unwrap();
+        object["future"] = json!({"a/b~": [1, {"c": null}]});
+        if kind.kind == "CodecoApp" {
+            object["status"] = app_status(3);
+        }
+        let old = rng.bool().then(|| Document::from_value(&generate::damage(&mut rng, object.clone(), "")));
+        let root = ["/metadata", "/status", "/spec"][rng.usize(..3)];
+        let (object, to_status) = (generate::damage(&mut rng, object, root), rng.bool());
+        let old = old.as_ref().map(Document::root);
+        let patch_for = |text: String| {
+            kind.patch(&Write { object: Document::parse(text.as_bytes()).unwrap().root(), old, to_status }, &context)
+        };
+
+        let mut after = object.clone();
+        patch_for(object.to_string()).apply(&mut after);
+        assert!(survives(&object, &after), "{object}\n{after}");
+        assert!(patch_for(after.to_string()).is_empty(), "{after}");
+        assert_eq!(
+            patch_for(shuffled(&object, &mut rng)).into_bytes(),
+            patch_for(object.to_string()).into_bytes(),
+            "{object}"
+        );
+        patched += usize::from(after != object);
+
+        // No object is denied for what it already has.
+        let same = Document::from_value(&object);
+        assert!(
+            [Scope::Spec, Scope::Status]
+                .iter()
+                .all(|scope| !kind.judge(*scope, same.root(), Some(same.root()), &context).denies()),
+            "{object}"
+        );
+    }
+    assert!(patched > 1_000, "{patched}");
+}
+
+#[test]
+fn an_object_with_thousands_of_faults_can_lose_one_but_not_gain_one() {
+    let config = Config::default();
+    let context = Context { config: &config, schema: None, facts: &NoFacts, namespace: "default" };
+    let with_faults = |range: std::ops::Range<usize>| {
+        Document::from_value(&with(
+            app("default", "shop", 1),
+            SERVICES,
+            range.map(|index| json!({"serviceName": format!("part-{index}")})).collect(),
+        ))
+    };
+    let denies = |new| {
+        kinds::codeco::KIND
+            .judge(Scope::Spec, with_faults(new).root(), Some(with_faults(0..3_000).root()), &context)
+            .denies()
+    };
+    assert_eq!([denies(1..3_000), denies(0..3_001)], [false, true]);
+}

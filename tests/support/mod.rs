@@ -1,0 +1,263 @@
+//! What the tests share.
+
+pub mod fixtures;
+pub mod gate;
+pub mod generate;
+pub mod latch;
+pub mod proxy;
+
+use std::ops::Deref;
+use std::path::Path;
+use std::process::Command;
+use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
+use std::sync::{Arc, Weak};
+
+use parking_lot::Mutex;
+pub use serde_json::{Value, json};
+pub use xtask::client::{Reply, collection_of, path_of};
+pub use xtask::cluster::*;
+pub use xtask::objects::*;
+pub use xtask::process::Ran;
+pub use xtask::replica::{Options, Replica};
+pub use xtask::{repository, wait_for, wait_until};
+
+pub const BINARY: &str = env!("CARGO_BIN_EXE_admitd");
+pub const SERVICES: &str = "/spec/codecoapp-msspec";
+pub const ENTRIES: &str = "/status/appMetrics/serviceMetrics";
+
+/// With neither CRDs nor admitd.
+pub fn empty_cluster() -> Cluster {
+    Cluster::empty(Path::new(BINARY), &[])
+}
+
+/// With the CRDs, before admitd.
+pub fn bare_cluster() -> Cluster {
+    let cluster = empty_cluster();
+    cluster.add_crds(&crds());
+    cluster
+}
+
+/// With admitd installed, and not running.
+pub fn installed_cluster() -> Cluster {
+    let cluster = bare_cluster();
+    cluster.install();
+    cluster
+}
+
+/// With the chart rendered from `values` and applied.
+pub fn chart_cluster(values: Value) -> Cluster {
+    let cluster = bare_cluster();
+    apply_chart(&cluster, values);
+    cluster
+}
+
+pub fn render(cluster: &Cluster, values: &Value) -> Ran {
+    cluster.helm(
+        &[
+            "template",
+            "admitd",
+            "deploy/chart",
+            "--namespace=admitd-system",
+            "--set=createNamespace=true",
+            "--values=-",
+        ],
+        values,
+    )
+}
+
+pub fn apply_chart(cluster: &Cluster, values: Value) {
+    cluster.kubectl(&["apply", "-f", "-"], render(cluster, &values).ok()).ok();
+}
+
+pub fn serve(cluster: &Cluster) -> Replica {
+    cluster.serve(&Options::default())
+}
+
+pub fn flags(flags: &[&str]) -> Options {
+    Options { flags: flags.iter().map(|flag| flag.to_string()).collect(), ..Options::default() }
+}
+
+pub struct Shared {
+    pub replica: Replica,
+    cluster: Cluster,
+}
+
+impl Deref for Shared {
+    type Target = Cluster;
+
+    fn deref(&self) -> &Cluster {
+        &self.cluster
+    }
+}
+
+/// A running default installation and a new namespace, for tests that change nothing outside it.
+/// Tests that overlap share one, and the last to end stops it.
+pub fn shared() -> (Arc<Shared>, String) {
+    static CURRENT: Mutex<Weak<Shared>> = Mutex::new(Weak::new());
+    let mut current = CURRENT.lock();
+    let shared = current.upgrade().unwrap_or_else(|| {
+        let cluster = installed_cluster();
+        let replica = serve(&cluster);
+        cluster.wait_for_crd_field();
+        Arc::new(Shared { replica, cluster })
+    });
+    *current = Arc::downgrade(&shared);
+    let namespace = new_namespace(&shared);
+    (shared, namespace)
+}
+
+pub fn new_namespace(cluster: &Cluster) -> String {
+    static COUNT: AtomicUsize = AtomicUsize::new(0);
+    let name = format!("team-{}", COUNT.fetch_add(1, Ordering::Relaxed));
+    cluster.api.create(&namespace(&name)).ok();
+    name
+}
+
+/// Runs an offline command in the repository's root.
+pub fn admitd(arguments: &[&str], input: impl AsRef<[u8]>) -> Ran {
+    Ran::new(Command::new(BINARY).current_dir(repository("")).env_clear().args(arguments), input)
+}
+
+/// The findings of a report in JSON.
+#[track_caller]
+pub fn findings(ran: &Ran) -> Vec<Value> {
+    let report: Value = serde_json::from_str(&ran.stdout).unwrap_or_else(|error| panic!("{error}: {ran:?}"));
+    report["findings"].as_array().unwrap().clone()
+}
+
+pub fn text(value: &Value) -> &str {
+    value.as_str().unwrap_or_default()
+}
+
+pub fn annotation<'a>(object: &'a Value, key: &str) -> &'a str {
+    text(&object["metadata"]["annotations"][key])
+}
+
+pub fn version(object: &Value) -> &str {
+    text(&object["metadata"]["resourceVersion"])
+}
+
+pub fn failures(app: &Value) -> Vec<&str> {
+    app.pointer(ENTRIES)
+        .unwrap()
+        .as_array()
+        .unwrap()
+        .iter()
+        .map(|entry| entry["avgServiceFailure"].as_str().unwrap_or("absent"))
+        .collect()
+}
+
+pub fn label(key: &str) -> Value {
+    json!({"metadata": {"labels": {key: "yes"}}})
+}
+
+pub fn retarget(deployment: &str) -> Value {
+    json!({"spec": {"targetRef": {"name": deployment}}})
+}
+
+/// Each denial as its rule id and field.
+pub fn denials(reply: &Reply) -> Vec<(&str, &str)> {
+    let causes = reply.body["details"]["causes"].as_array().into_iter().flatten();
+    causes
+        .filter_map(|cause| {
+            Some((text(&cause["message"]).strip_prefix('[')?.split_once(']')?.0, text(&cause["field"])))
+        })
+        .collect()
+}
+
+/// Each of admitd's warnings as its rule id and field.
+pub fn warnings(reply: &Reply) -> Vec<(&str, &str)> {
+    reply
+        .warnings
+        .iter()
+        .filter_map(|warning| {
+            warning.split_once(": [").and_then(|(field, rest)| Some((rest.split_once(']')?.0, field)))
+        })
+        .collect()
+}
+
+#[track_caller]
+pub fn assert_denied(reply: &Reply, rule: &str, field: &str) {
+    assert_eq!(denials(reply), [(rule, field)], "{reply:?}");
+    assert!(!reply.is_ok() && reply.message().contains(&format!("{field}: [{rule}]")), "{reply:?}");
+}
+
+#[track_caller]
+pub fn assert_taken(reply: &Reply, holder: &str) {
+    assert_denied(reply, "spd-duplicate-target", "spec.targetRef");
+    assert!(reply.code == 403 && reply.message().contains(&format!("already has the SPD \"{holder}\"")), "{reply:?}");
+}
+
+#[track_caller]
+pub fn assert_told_to_retry(reply: &Reply) {
+    assert_eq!((reply.code, &reply.body["details"]["retryAfterSeconds"]), (429, &json!(3)), "{reply:?}");
+}
+
+/// The names of the stored SPDs that point at a Deployment.
+pub fn holders(cluster: &Cluster, namespace: &str, deployment: &str) -> Vec<String> {
+    let all = cluster.api.list(&collection_of(&spd(namespace, "", "")));
+    all.iter()
+        .filter(|spd| spd["spec"]["targetRef"]["name"] == deployment)
+        .map(|spd| text(&spd["metadata"]["name"]).into())
+        .collect()
+}
+
+pub fn spd_hash(object: &Value, generation: &str) -> String {
+    let (document, generation) =
+        (admitd::json::Document::from_value(object), admitd::kinds::spd::Generation::named(generation));
+    admitd::json::short_hash(&admitd::kinds::spd::preimage(document.root(), generation.unwrap()).unwrap())
+}
+
+/// For the plain strings and integers of these tests, serde_json's sorted output is RFC 8785.
+pub fn app_hash(object: &Value) -> String {
+    admitd::json::short_hash(object["spec"].to_string().as_bytes())
+}
+
+#[track_caller]
+pub fn wait_for_fresh_hash(cluster: &Cluster, spd: &Value) -> Value {
+    wait_for("a fresh hash", || {
+        Some(cluster.api.read(spd)).filter(|stored| annotation(stored, SPD_HASH) == spd_hash(stored, "v0.5.38"))
+    })
+}
+
+/// Returns once repair has had time for whatever was due, to show that it left something alone. It
+/// waits out a row of repairs of a witness, each of which takes a quarter of the longest delay or more.
+pub fn let_repair_catch_up(cluster: &Cluster, witness: &Value) {
+    for round in 1..=5 {
+        cluster.api.set_status(witness, spd_status(round, "1m")).ok();
+        wait_for_fresh_hash(cluster, witness);
+    }
+}
+
+/// Runs `action` while four clients write without pause, and fails if any write does.
+pub fn under_load(cluster: &Cluster, action: impl FnOnce()) {
+    const MAX_WRITES: usize = 100_000;
+    let (is_done, written) = (AtomicBool::new(false), AtomicUsize::new(0));
+    let write = || {
+        let replies = (0..MAX_WRITES)
+            .take_while(|_| !is_done.load(Ordering::Relaxed))
+            .map(|_| cluster.api.dry_run(&app("default", "load", 1)));
+        let is_defaulted = |reply: &Reply| reply.body["spec"]["qosClass"] == "BestEffort";
+        replies.inspect(|_| _ = written.fetch_add(1, Ordering::Relaxed)).find(|reply| !is_defaulted(reply))
+    };
+    std::thread::scope(|scope| {
+        let writers = [(); 4].map(|()| scope.spawn(write));
+        let outcome = std::panic::catch_unwind(std::panic::AssertUnwindSafe(|| {
+            wait_until("the load to start", || written.load(Ordering::Relaxed) >= 4);
+            action();
+        }));
+        is_done.store(true, Ordering::Relaxed);
+        let failed: Vec<_> = writers.into_iter().filter_map(|writer| writer.join().unwrap()).collect();
+        outcome.unwrap_or_else(|panic| std::panic::resume_unwind(panic));
+        assert!(failed.is_empty(), "{failed:?}");
+    });
+}
+
+/// The results of `count` calls that start together.
+pub fn at_once<T: Send>(count: usize, call: impl Fn(usize) -> T + Sync) -> Vec<T> {
+    let (barrier, call) = (&std::sync::Barrier::new(count), &call);
+    std::thread::scope(|scope| {
+        let threads = Vec::from_iter((0..count).map(|index| scope.spawn(move || (barrier.wait(), call(index)).1)));
+        threads.into_iter().map(|thread| thread.join().unwrap()).collect()
+    })
+}
