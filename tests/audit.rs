@@ -80,7 +80,6 @@ fn it_lists_what_admitd_would_deny_or_change_and_only_reads() {
     assert!(
         partial.code == Some(2) && findings(&partial).iter().any(|finding| finding["rule"] == "spd-duplicate-target")
     );
-    drop(cluster);
 }
 
 #[test]

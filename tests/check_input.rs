@@ -36,6 +36,7 @@ fn encodings_and_line_endings_change_nothing() {
     for input in [
         DENIED.into(),
         DENIED.trim_end().into(),
+        DENIED.replace('\n', "  # checked\n").into(),
         windows.clone().into_bytes(),
         utf16(u16::to_le_bytes),
         utf16(u16::to_be_bytes),
@@ -66,6 +67,13 @@ fn streams_lists_and_empty_documents_give_the_same_objects() {
     let printed = inputs.map(|input| admitd(&["mutate", "-"], input).ok());
     assert_eq!(from_yaml(&printed[0]).len(), 2);
     assert!(printed.iter().all(|other| *other == printed[0]), "{printed:#?}");
+}
+
+#[test]
+fn a_json_list_may_hold_characters_that_yaml_forbids() {
+    let object = with(app("default", "shop", 1), "/metadata/annotations/note", "a\u{7f}\u{9f}".into());
+    let printed = admitd(&["mutate", "-"], json!({"kind": "List", "items": [object]}).to_string()).ok();
+    assert_eq!(from_yaml(&printed)[0]["metadata"], object["metadata"]);
 }
 
 #[test]

@@ -39,7 +39,7 @@ fn cluster_with(crds: &[Value]) -> (Replica, Cluster) {
 #[test]
 #[ignore = "needs ADMITD_CORPUS"]
 fn only_codecos_legacy_manifests_are_denied_and_the_bug_report_is_fixed() {
-    for (crd, skipped, count) in [("2024", "athena", 10), ("2026", "none", 29)] {
+    for (crd, skipped, count) in [("2024", "athena", 11), ("2026", "none", 29)] {
         let crds = read(&format!("crds/codecoapp-crd-{crd}.yaml"));
         let (_replica, cluster) = cluster_with(&crds);
         cluster.wait_for_crd_field();

@@ -50,7 +50,7 @@ fn crds_may_be_missing_at_start_and_come_and_go() {
         failures(&cluster.api.set_status(&cluster.api.create(&app("default", "shop", 1)).ok(), app_status(1)).ok()),
         ["0"]
     );
-    assert_eq!(replica.logged("WARN"), [json!(0); 0]);
+    assert_eq!(replica.logged("WARN"), [""; 0]);
 }
 
 #[test]

@@ -121,7 +121,7 @@ fn helm_installs_in_warn_only_upgrades_and_uninstalls() {
     assert!(cluster.api.dry_run(&invalid).is_ok(), "warn-only blocks nothing, even before admitd runs");
     let warning = cluster.serve(&options);
     assert_eq!(warnings(&cluster.api.dry_run(&invalid)), [("codeco-no-services", "spec.codecoapp-msspec")]);
-    assert_eq!(warning.logged("cannot "), [json!(0); 0]);
+    assert_eq!(warning.logged("cannot "), [""; 0]);
 
     helm(&["upgrade", "admitd", "deploy/chart", "--set=config.warnOnly=false"]);
     let _enforcing = cluster.serve(&options);
@@ -175,7 +175,7 @@ fn every_option_renders_the_same_twice_and_applies_and_a_wrong_value_does_not() 
         "{rendered}"
     );
     cluster.kubectl(&["apply", "--server-side", "-f", "-"], &rendered).ok();
-    assert_eq!(serve(&cluster).logged("cannot "), [json!(0); 0]);
+    assert_eq!(serve(&cluster).logged("cannot "), [""; 0]);
 
     // When a platform takes a selector that the chart sets, an apply conflicts until it is forced.
     cluster.edit_hooks(|hook| hook["namespaceSelector"] = json!({"matchLabels": {"platform": "owned"}}));

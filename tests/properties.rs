@@ -76,6 +76,27 @@ fn patches_apply_settle_keep_unknown_fields_and_ignore_key_order() {
 }
 
 #[test]
+fn an_old_fault_stays_old_when_a_typed_client_writes_it_back() {
+    let config = Config::default();
+    let context = Context { config: &config, schema: None, facts: &NoFacts, namespace: "default" };
+    let service = |podspec: Value| json!({"spec": {"codecoapp-msspec": [{"serviceName": "web", "podspec": podspec}]}});
+    let container = |image: Value, cpu: &str| {
+        service(
+            json!({"containers": [{"name": "main", "image": image, "resources": {"requests": {"cpu": cpu}, "limits": {"cpu": 1}}}]}),
+        )
+    };
+    let cases = [
+        (json!({}), json!({"spec": {"appName": ""}})),
+        (service(json!(null)), service(json!({"containers": []}))),
+        (container(json!(null), "2000m"), container(json!(""), "2")),
+    ];
+    for [old, new] in cases.map(|(old, new)| [old, new].map(|object| Document::from_value(&object))) {
+        let denies = |old| kinds::codeco::KIND.judge(Scope::Spec, new.root(), old, &context).denies();
+        assert!(denies(None) && !denies(Some(old.root())));
+    }
+}
+
+#[test]
 fn an_object_with_thousands_of_faults_can_lose_one_but_not_gain_one() {
     let config = Config::default();
     let context = Context { config: &config, schema: None, facts: &NoFacts, namespace: "default" };

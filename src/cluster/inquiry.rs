@@ -2,7 +2,6 @@
 
 use std::cell::{Cell, RefCell};
 use std::collections::HashMap;
-use std::sync::Arc;
 
 use futures_util::future::join_all;
 use tokio::time::{Instant, timeout_at};
@@ -10,11 +9,11 @@ use tokio::time::{Instant, timeout_at};
 use super::Cluster;
 use super::index::Index;
 use super::lookup::ServedKinds;
-use crate::kinds::{Facts, Found, Kind, ObjectName, Query, Target};
+use crate::kinds::{Answer, Facts, Kind, ObjectName, Query, Target};
 
 struct Inquiry<'c> {
     cluster: &'c Cluster,
-    answers: HashMap<Query, Option<Arc<[Found]>>>,
+    answers: HashMap<Query, Option<Answer>>,
     open: RefCell<Vec<Query>>,
     served_kinds: Option<Option<ServedKinds>>,
     wants_served_kinds: Cell<bool>,
@@ -57,7 +56,7 @@ impl Inquiry<'_> {
 }
 
 impl Facts for Inquiry<'_> {
-    fn objects(&self, query: Query) -> Option<Arc<[Found]>> {
+    fn objects(&self, query: Query) -> Option<Answer> {
         let answer = self.answers.get(&query);
         if answer.is_none() && !self.open.borrow().contains(&query) {
             self.open.borrow_mut().push(query);

@@ -8,7 +8,7 @@ use parking_lot::Mutex;
 use tokio::time::Instant;
 
 use super::api::{Api, ApiError, Url};
-use crate::kinds::{Found, Query};
+use crate::kinds::{Answer, Query};
 use crate::retry::Trouble;
 
 const MAX_REMEMBERED: usize = 2_048;
@@ -22,7 +22,7 @@ pub type ServedKinds = Arc<[(String, String)]>;
 
 pub struct Lookups {
     api: Api,
-    remembered: Mutex<HashMap<Query, Arc<Slot<Arc<[Found]>>>>>,
+    remembered: Mutex<HashMap<Query, Arc<Slot<Answer>>>>,
     served_kinds: Slot<ServedKinds>,
     trouble: Mutex<Trouble>,
 }
@@ -33,7 +33,7 @@ impl Lookups {
     }
 
     /// `None` if the API server cannot tell.
-    pub async fn objects(&self, query: &Query) -> Option<Arc<[Found]>> {
+    pub async fn objects(&self, query: &Query) -> Option<Answer> {
         if query.max_age.is_zero() {
             return self.noted(fetch(&self.api, query).await);
         }
@@ -91,7 +91,7 @@ impl Lookups {
     }
 }
 
-pub async fn fetch(api: &Api, query: &Query) -> Result<Arc<[Found]>, ApiError> {
+pub async fn fetch(api: &Api, query: &Query) -> Result<Answer, ApiError> {
     let url = Url::collection(&query.resource, &query.namespace)
         .metadata_only(query.fields.iter().all(|keys| keys[0] == "metadata"));
     let mut found = Vec::new();

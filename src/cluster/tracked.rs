@@ -12,7 +12,7 @@ use super::watch::Event;
 use super::{Cluster, Listener};
 use crate::findings::{Finding, Level};
 use crate::json::Json;
-use crate::kinds::{Context, Kind, NoFacts, ObjectName, codeco_crd};
+use crate::kinds::{Context, Kind, NoFacts, ObjectName, Scope, codeco_crd};
 use crate::schema::Schema;
 
 /// One revision of an established CRD.
@@ -169,14 +169,18 @@ impl Tracked {
 
     fn store(&self, object: Json<'_>, name: &ObjectName, context: &Context<'_>) {
         let [uid, generation] = object.get("metadata").pick(["uid", "generation"]);
-        let undecodable = self.kind.undecodable_field(object, context);
+        let (uid, generation) = (uid.text(), generation.as_i64().unwrap_or_default());
+        // Most events are status writes, which leave a good spec good.
+        let has_known_spec = self
+            .index
+            .lock()
+            .get(name)
+            .is_some_and(|old| (&*old.uid, old.generation, old.is_undecodable) == (uid, generation, false));
+        let scopes: &[_] = if has_known_spec { &[Scope::Status] } else { &[Scope::Spec, Scope::Status] };
+        let undecodable = self.kind.undecodable_field(scopes, object, context);
         let target = (self.kind.target)(object, &name.namespace).map(Arc::new);
-        let entry = Entry {
-            uid: uid.text().into(),
-            generation: generation.as_i64().unwrap_or_default(),
-            target: target.clone(),
-            is_undecodable: undecodable.is_some(),
-        };
+        let entry =
+            Entry { uid: uid.into(), generation, target: target.clone(), is_undecodable: undecodable.is_some() };
         let mut index = self.index.lock();
         let old = index.insert(name.clone(), entry);
         let (kind, namespace) = (self.kind.kind, &*name.namespace);

@@ -15,7 +15,7 @@ const MAX_LISTED: usize = 1_000;
 const MAX_EXCUSES: usize = 100_000;
 /// Findings that get a "did you mean" from a list that grows with the object. Without a limit the
 /// cost would be quadratic.
-const MAX_SUGGESTIONS: usize = 20;
+const MAX_SUGGESTIONS: usize = 10;
 
 /// The words of one finding. `problem` continues a sentence that starts with the field's value.
 pub struct Text {
@@ -39,6 +39,8 @@ struct Mark<'a> {
     rule: &'static Rule,
     level: Level,
     field: Json<'a>,
+    /// What the fault is recognised by in the old object.
+    subject: Json<'a>,
     text: Option<Text>,
 }
 
@@ -90,11 +92,16 @@ impl<'a> Report<'a> {
     }
 
     pub fn add<T: Into<Text>>(&mut self, field: Json<'a>, text: impl FnOnce() -> T) {
+        self.add_about(field, field, text);
+    }
+
+    /// For something that `subject` lacks, and that is the same fault however much of its path exists.
+    pub fn add_about<T: Into<Text>>(&mut self, subject: Json<'a>, field: Json<'a>, text: impl FnOnce() -> T) {
         let (rule, level) = self.current.expect("a rule has begun");
         let count = if level == Level::Deny { &mut self.denials } else { &mut self.warnings };
         *count += 1;
         if *count <= if self.for_excuses { MAX_EXCUSES } else { MAX_LISTED } {
-            self.marks.push(Mark { rule, level, field, text: (!self.for_excuses).then(|| text().into()) });
+            self.marks.push(Mark { rule, level, field, subject, text: (!self.for_excuses).then(|| text().into()) });
         }
     }
 
@@ -108,7 +115,7 @@ impl<'a> Report<'a> {
     }
 
     fn places(&self) -> Vec<Place> {
-        locate(self.object, self.marks.iter().map(|mark| mark.field))
+        locate(self.object, self.marks.iter().map(|mark| (mark.field, mark.subject)))
     }
 
     /// A denial that `old` has too (same rule, item names and value) becomes a warning, as often as

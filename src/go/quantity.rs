@@ -2,6 +2,8 @@
 
 use std::fmt;
 
+use smallvec::SmallVec;
+
 use super::{split_decimal, split_sign};
 
 /// Go's decoder takes time that grows with the exponent and the digits: seconds at `1e-10000000`.
@@ -41,25 +43,26 @@ pub struct Quantity<'a> {
 /// `digits` × 10^`exponent`, with no zero at either end of `digits`.
 #[derive(PartialEq)]
 struct Magnitude {
-    digits: Vec<u8>,
+    digits: SmallVec<[u8; 24]>,
     exponent: i32,
 }
 
 impl<'a> Quantity<'a> {
     pub fn parse(text: &'a str) -> Result<Self, QuantityError> {
-        let text = text.trim_matches(' ');
+        let text = text.trim_ascii();
         let (has_minus, unsigned) = split_sign(text);
         let (integer, fraction, suffix) = split_decimal(unsigned).ok_or(QuantityError::Malformed)?;
-        let suffix = if let Some(position) = SI_SUFFIXES.iter().position(|known| *known == suffix) {
+        let is_suffix = |known: &&str| known.len() == suffix.len() && known.bytes().eq(suffix.bytes());
+        let suffix = if let Some(position) = SI_SUFFIXES.iter().position(is_suffix) {
             Suffix::Si(position as i32 * 3 - 9)
-        } else if let Some(power) = BINARY_SUFFIXES.iter().position(|known| *known == suffix) {
+        } else if let Some(power) = BINARY_SUFFIXES.iter().position(is_suffix) {
             Suffix::Binary(power)
         } else {
             let exponent = suffix.strip_prefix(['e', 'E']).and_then(|digits| digits.parse::<i64>().ok());
             // Go wraps the exponent to 32 bits.
             Suffix::Exponent(exponent.ok_or(QuantityError::Malformed)? as i32)
         };
-        let integer = integer.trim_start_matches('0');
+        let integer = &integer[integer.bytes().take_while(|digit| *digit == b'0').count()..];
         if integer.len() + fraction.len() > MAX_DIGITS
             || matches!(suffix, Suffix::Exponent(power) if power.unsigned_abs() > MAX_EXPONENT)
         {
@@ -124,20 +127,25 @@ impl<'a> Quantity<'a> {
 }
 
 impl Magnitude {
-    fn multiply_add(&mut self, factor: u128, mut carry: u128) {
-        for digit in self.digits.iter_mut().rev() {
-            carry += u128::from(*digit) * factor;
+    fn multiply_add(&mut self, factor: u64, mut carry: u64) {
+        self.digits.reverse();
+        for digit in &mut self.digits {
+            carry += u64::from(*digit) * factor;
             (*digit, carry) = ((carry % 10) as u8, carry / 10);
         }
         while carry > 0 {
-            self.digits.insert(0, (carry % 10) as u8);
+            self.digits.push((carry % 10) as u8);
             carry /= 10;
         }
+        self.digits.reverse();
     }
 
     fn trim(&mut self) {
-        self.digits.drain(..self.digits.iter().take_while(|digit| **digit == 0).count());
-        while self.digits.pop_if(|digit| *digit == 0).is_some() {
+        if let leading @ 1.. = self.digits.iter().take_while(|digit| **digit == 0).count() {
+            self.digits.drain(..leading);
+        }
+        while self.digits.last() == Some(&0) {
+            self.digits.pop();
             self.exponent += 1;
         }
         if self.digits.is_empty() {

@@ -1,9 +1,8 @@
 //! RFC 8785 canonical JSON, and the short hash that both annotations carry.
 
 use std::cmp::Ordering;
-use std::io::Write;
 
-use super::{Json, Shape};
+use super::{Json, Number, Shape};
 
 /// The first 12 hex digits of SHA-256.
 pub fn short_hash(bytes: &[u8]) -> String {
@@ -15,7 +14,11 @@ fn write_canonical(value: Json<'_>, out: &mut Vec<u8>) {
     match value.shape() {
         Shape::Null => out.extend_from_slice(b"null"),
         Shape::Bool(flag) => out.extend_from_slice(if flag { b"true" } else { b"false" }),
-        Shape::Number(number) => out.extend_from_slice(ryu_js::Buffer::new().format(number.as_f64()).as_bytes()),
+        Shape::Number(number) => {
+            // The RFC knows only doubles, which hold integers exactly up to 2^53.
+            let rounded = if number.as_f64().abs() < 2f64.powi(53) { number } else { Number::Float(number.as_f64()) };
+            rounded.with_text(|text| out.extend_from_slice(text.as_bytes()));
+        }
         Shape::String(text) => write_string(text, out),
         Shape::List => {
             out.push(b'[');
@@ -70,8 +73,29 @@ fn utf16_order(a: &str, b: &str) -> Ordering {
 }
 
 /// serde_json escapes exactly what RFC 8785 asks for.
-pub fn write_string(text: &str, out: &mut impl Write) {
-    serde_json::to_writer(out, text).expect("writing to memory cannot fail");
+#[inline]
+pub fn write_string(text: &str, out: &mut Vec<u8>) {
+    if !is_verbatim(text) {
+        return serde_json::to_writer(out, text).expect("writing to memory cannot fail");
+    }
+    out.reserve(text.len() + 2);
+    out.push(b'"');
+    out.extend_from_slice(text.as_bytes());
+    out.push(b'"');
+}
+
+/// Whether no JSON writer would escape any of it, which holds for nearly all names and values.
+#[inline]
+pub fn is_verbatim(text: &str) -> bool {
+    const NEVER_ESCAPED: [bool; 256] = {
+        let (mut table, mut byte) = ([false; 256], b' ');
+        while byte < 0x7f {
+            table[byte as usize] = !matches!(byte, b'"' | b'\\' | b'<' | b'>' | b'&');
+            byte += 1;
+        }
+        table
+    };
+    text.bytes().fold(true, |all, byte| all & NEVER_ESCAPED[usize::from(byte)])
 }
 
 #[cfg(test)]

@@ -5,12 +5,13 @@ mod parse;
 mod patch;
 mod path;
 
-pub use canonical::{short_hash, write_canonical_with, write_string};
+pub use canonical::{is_verbatim, short_hash, write_canonical_with, write_string};
 pub use parse::{Document, ParseError};
 pub use patch::Patch;
 pub use path::{Path, Step};
 
-use sonic_rs::{JsonContainerTrait, JsonValueTrait, Value, ValueRef};
+use smallvec::SmallVec;
+use sonic_rs::{JsonContainerTrait, JsonNumberTrait, JsonValueTrait, Value, ValueRef};
 
 /// One field of a document, present or not.
 ///
@@ -96,10 +97,11 @@ impl<'a> Json<'a> {
     /// Visits what `keys` lead to, where `*` stands for every item of a list or value of a map.
     pub fn each(self, keys: &[&'a str], visit: &mut impl FnMut(Self)) {
         match keys.split_first() {
-            _ if self.is_absent() => {}
+            _ if self.missing.is_some() => {}
             None => visit(self),
             Some((&"*", rest)) => {
-                self.items().chain(self.entries().map(|(_, value)| value)).for_each(|child| child.each(rest, visit));
+                self.items().for_each(|item| item.each(rest, visit));
+                self.entries().for_each(|(_, value)| value.each(rest, visit));
             }
             Some((key, rest)) => self.get(key).each(rest, visit),
         }
@@ -116,18 +118,21 @@ impl<'a> Json<'a> {
         std::iter::from_fn(move || entries.as_mut()?.next().map(|(key, value)| (key, Self::new(value))))
     }
 
-    /// Visits the entries in the order of `compare`. The API server's own output is sorted already.
+    /// Visits the entries in the order of `compare`.
     pub fn sorted_entries(
         self,
         compare: impl Fn(&str, &str) -> std::cmp::Ordering,
         mut visit: impl FnMut(&'a str, Self),
     ) {
-        if self.entries().is_sorted_by(|a, b| compare(a.0, b.0).is_le()) {
-            return self.entries().for_each(|(key, value)| visit(key, value));
-        }
-        let mut entries: Vec<_> = self.entries().collect();
+        self.sorted(compare).iter().for_each(|(key, value)| visit(key, Self::new(value)));
+    }
+
+    #[inline]
+    fn sorted(self, compare: impl Fn(&str, &str) -> std::cmp::Ordering) -> SmallVec<[(&'a str, &'a Value); 8]> {
+        let mut entries = SmallVec::<[_; 8]>::new();
+        self.entries().for_each(|(key, value)| entries.push((key, value.node)));
         entries.sort_by(|a, b| compare(a.0, b.0));
-        entries.into_iter().for_each(|(key, value)| visit(key, value));
+        entries
     }
 
     #[inline]
@@ -138,9 +143,9 @@ impl<'a> Json<'a> {
             Some(ValueRef::String(text)) => Shape::String(text),
             Some(ValueRef::Array(_)) => Shape::List,
             Some(ValueRef::Object(_)) => Shape::Map,
-            Some(ValueRef::Number(_)) => Shape::Number(match self.node.as_i64() {
+            Some(ValueRef::Number(number)) => Shape::Number(match number.as_i64() {
                 Some(integer) => Number::Integer(integer),
-                None => Number::Float(self.node.as_f64().unwrap_or_default()),
+                None => Number::Float(number.as_f64().unwrap_or_default()),
             }),
         }
     }
@@ -206,10 +211,9 @@ impl<'a> Json<'a> {
                 self.items().len() == other.items().len() && self.items().zip(other.items()).all(|(a, b)| a.same_as(b))
             }
             (Shape::Map, Shape::Map) => {
-                let (mut ours, mut theirs): (Vec<_>, Vec<_>) = (self.entries().collect(), other.entries().collect());
-                ours.sort_by_key(|entry| entry.0);
-                theirs.sort_by_key(|entry| entry.0);
-                ours.len() == theirs.len() && ours.iter().zip(&theirs).all(|(a, b)| a.0 == b.0 && a.1.same_as(b.1))
+                let (ours, theirs) = (self.sorted(str::cmp), other.sorted(str::cmp));
+                ours.len() == theirs.len()
+                    && ours.iter().zip(&theirs).all(|(a, b)| a.0 == b.0 && Json::new(a.1).same_as(Json::new(b.1)))
             }
             _ => false,
         }

@@ -72,6 +72,9 @@ impl Query {
     }
 }
 
+/// Sorted by name, and empty if there is no such object.
+pub type Answer = Arc<[Found]>;
+
 /// The fields that a [`Query`] asked for, of one object.
 #[derive(Clone)]
 pub struct Found {
@@ -93,8 +96,7 @@ impl Found {
 /// `None` means "not known", on which a rule stays silent. The server then fetches what was asked
 /// for, and runs the rule again.
 pub trait Facts {
-    /// Sorted by name, and empty if there is no such object.
-    fn objects(&self, _query: Query) -> Option<Arc<[Found]>> {
+    fn objects(&self, _query: Query) -> Option<Answer> {
         None
     }
 

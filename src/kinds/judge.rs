@@ -59,9 +59,9 @@ impl Kind {
     }
 
     /// The first field of a stored object that its consumers cannot decode, whatever the rules' levels.
-    pub fn undecodable_field(&self, object: Json<'_>, context: &Context<'_>) -> Option<Path> {
+    pub fn undecodable_field(&self, scopes: &[Scope], object: Json<'_>, context: &Context<'_>) -> Option<Path> {
         let mut report = Report::for_one_rule(object, &context.config.rules, self.undecodable?);
-        [Scope::Spec, Scope::Status].into_iter().for_each(|scope| (self.check)(scope, object, context, &mut report));
+        scopes.iter().for_each(|scope| (self.check)(*scope, object, context, &mut report));
         report.finish(None).listed.into_iter().next().map(|finding| finding.path)
     }
 

@@ -10,7 +10,7 @@ pub mod kpi_profile;
 pub mod pod;
 pub mod spd;
 
-pub use facts::{Facts, Found, NoFacts, ObjectName, Query, Target};
+pub use facts::{Answer, Facts, Found, NoFacts, ObjectName, Query, Target};
 pub use health::Health;
 pub use judge::{Check, Scope, run_checks};
 

@@ -98,7 +98,7 @@ impl Checker<'_> {
                 rule,
                 self.config.level(rule),
                 Path::default(),
-                format!("found no {}", names.join(" or ")),
+                format!("found no object of these kinds: {}", names.join(", ")),
             );
             let diagnostics =
                 Vec::from_iter((finding.level != Level::Off).then_some(Diagnostic { finding, location: None }));
@@ -193,7 +193,7 @@ impl Checker<'_> {
     fn judge_together(&self, items: &mut [Vec<Item>]) -> Vec<Findings> {
         let mut inventory = Inventory::default();
         for (resource, kept) in items.iter_mut().flatten().filter_map(|item| Some(*item.referent.take()?)) {
-            inventory.add_manifest(resource.api_version, resource.kind, kept);
+            inventory.add_manifest(resource, kept);
         }
         let candidates: Vec<_> = items.iter().flatten().filter_map(|item| item.candidate.as_deref()).collect();
         let mut findings = inventory.judge(&candidates, self.config);

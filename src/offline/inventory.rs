@@ -2,12 +2,11 @@
 
 use std::cell::RefCell;
 use std::collections::{HashMap, HashSet};
-use std::sync::Arc;
 
-use crate::config::Config;
+use crate::config::{Config, Resource};
 use crate::findings::Findings;
 use crate::json::{Document, Json};
-use crate::kinds::{Context, Facts, Found, Kind, ObjectName, Query, Scope, Target};
+use crate::kinds::{Answer, Context, Facts, Found, Kind, ObjectName, Query, Scope, Target};
 
 /// An object that is kept for the rules that span objects, as compact JSON.
 pub struct Kept {
@@ -39,18 +38,18 @@ impl Candidate {
 
 #[derive(Default)]
 pub struct Inventory {
-    /// From manifests, by `apiVersion` and `kind`. What is not among them may well be in the cluster.
-    manifests: HashMap<(String, String), HashMap<ObjectName, Box<[u8]>>>,
+    /// From manifests. What is not among them may well be in the cluster.
+    manifests: HashMap<(Resource, ObjectName), Box<[u8]>>,
     /// From a cluster: whole lists, so what is not in them does not exist.
-    pub lists: HashMap<Query, Arc<[Found]>>,
+    pub lists: HashMap<Query, Answer>,
     /// The lists that rules have needed and not found.
     pub wanted: RefCell<HashSet<Query>>,
     targeting: HashMap<(&'static str, Target), Vec<ObjectName>>,
 }
 
 impl Inventory {
-    pub fn add_manifest(&mut self, api_version: String, kind: String, kept: Kept) {
-        self.manifests.entry((api_version, kind)).or_default().insert(kept.name, kept.json);
+    pub fn add_manifest(&mut self, resource: Resource, kept: Kept) {
+        self.manifests.insert((resource, kept.name), kept.json);
     }
 
     /// Goes through the candidates as `kubectl apply` would, and returns the findings of each.
@@ -92,10 +91,9 @@ impl Inventory {
 }
 
 impl Facts for Inventory {
-    fn objects(&self, query: Query) -> Option<Arc<[Found]>> {
+    fn objects(&self, query: Query) -> Option<Answer> {
         let name = query.name.as_deref()?;
-        let of_type = self.manifests.get(&(query.resource.api_version.clone(), query.resource.kind.clone()));
-        if let Some(json) = of_type.and_then(|objects| objects.get(&ObjectName::new(&query.namespace, name))) {
+        if let Some(json) = self.manifests.get(&(query.resource.clone(), ObjectName::new(&query.namespace, name))) {
             return Some([query.extract(Document::parse(json).ok()?.root())].into());
         }
         let list_query = Query { name: None, ..query.clone() };

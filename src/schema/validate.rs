@@ -39,10 +39,7 @@ impl Schema {
             Value::Null | Value::Bool(_) => {}
         }
         self.all_of.iter().for_each(|schema| schema.check(value, walk));
-        let fits = |schema: &Self| match schema.has_type_of(value) {
-            true => schema.validate(value).is_empty(),
-            false => false,
-        };
+        let fits = |schema: &Self| schema.has_type_of(value) && schema.validate(value).is_empty();
         if (!self.any_of.is_empty() && !self.any_of.iter().any(fits))
             || (!self.one_of.is_empty() && self.one_of.iter().filter(|schema| fits(schema)).count() != 1)
             || self.not.as_deref().is_some_and(fits)

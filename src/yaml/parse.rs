@@ -57,13 +57,23 @@ pub fn parse<'a>(
     section: &Section,
     on_item: Option<&mut dyn FnMut(Parsed<'a>)>,
 ) -> Result<Parsed<'a>, SyntaxError> {
+    let source = &text[section.range.clone()];
+    // JSON allows characters in strings that YAML forbids. Such a document keeps only its own place.
+    if section.is_json
+        && source.contains(|character| matches!(character, '\u{7f}'..='\u{9f}' | '\u{fffe}' | '\u{ffff}'))
+    {
+        let start = section.range.end - source.trim_start().len();
+        let value = serde_json::from_str(source).map_err(|error| fail(start, error.to_string()))?;
+        return Ok(Parsed { value, spans: Spans { range: start..start + 1, ..Spans::default() }, ..Parsed::default() });
+    }
     let mut options = Options::default();
+    options.emit_comments = false;
     if section.is_json {
         options.simple_key_max_lookahead = usize::MAX / 2;
     }
     let mut builder = Builder {
         on_item,
-        events: Parser::new_from_str_with_options(&text[section.range.clone()], options),
+        events: Parser::new_from_str_with_options(source, options),
         base: section.range.start,
         anchors: HashMap::new(),
         copied: 0,

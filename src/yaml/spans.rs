@@ -19,9 +19,10 @@ impl<'a> Spans<'a> {
         self.range.start
     }
 
-    /// The spans of the items of the list under `key`.
-    pub fn into_items(self, key: &str) -> Vec<Self> {
-        self.fields.into_iter().find(|(name, _)| name == key).map(|(_, list)| list.items).unwrap_or_default()
+    /// The spans of the items of the list under `key`, and then this one's own place without end.
+    pub fn into_items(self, key: &str) -> impl Iterator<Item = Self> {
+        let items = self.fields.into_iter().find(|(name, _)| name == key).map(|(_, list)| list.items);
+        items.into_iter().flatten().chain(std::iter::repeat(Self { range: self.range, ..Self::default() }))
     }
 
     /// The field at `path` or, if it is not written, its nearest ancestor.

@@ -1,5 +1,6 @@
 //! `cargo xtask demo`: the seven promises, each read back with real kubectl.
 
+use std::path::Path;
 use std::sync::mpsc;
 
 use anyhow::{Result, bail, ensure};
@@ -72,15 +73,14 @@ impl Demo<'_> {
     }
 }
 
-pub fn run(keep: bool) -> Result<()> {
-    let binary = crate::build("admitd", "dev")?;
+pub fn run(keep: bool, binary: &Path) -> Result<()> {
     let kubectl = tools::control_plane("kubectl");
     // With a handler, Ctrl-C unwinds, which stops the servers and removes their folder.
     let (sender, interrupts) = mpsc::channel();
     ctrlc::set_handler(move || _ = sender.send(()))?;
 
     println!("# Starting etcd, kube-apiserver and admitd on 127.0.0.1.");
-    let cluster = Cluster::empty(&binary, &[]);
+    let cluster = Cluster::empty(binary, &[]);
     cluster.add_crds(&objects::crds());
     cluster
         .api

@@ -19,6 +19,9 @@ enum Task {
         /// Stay up until Ctrl-C, and print a kubeconfig
         #[arg(long)]
         keep: bool,
+        /// Run this admitd instead of building one
+        #[arg(long, value_name = "FILE")]
+        binary: Option<PathBuf>,
     },
     /// Write the files that are generated from the chart and the binary
     Generate {
@@ -34,7 +37,7 @@ enum Task {
 
 fn main() -> Result<()> {
     match Task::parse() {
-        Task::Demo { keep } => demo::run(keep),
+        Task::Demo { keep, binary } => demo::run(keep, &binary.map_or_else(|| build("admitd", "dev"), Ok)?),
         Task::Generate { check } => generate::run(check),
         Task::Podspec => podspec::run(),
         Task::Bench(flags) => bench::run(flags),

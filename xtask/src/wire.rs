@@ -8,7 +8,7 @@ use std::time::Duration;
 use rustls::{ClientConfig, ClientConnection, StreamOwned};
 use serde_json::Value;
 
-/// A request or a response whose body, if any, has a stated length.
+/// A request or a response.
 #[derive(Clone)]
 pub struct Message {
     pub head: String,
@@ -25,6 +25,16 @@ impl Message {
         }
         message.body = vec![0; message.header("content-length").map_or(0, |length| length.parse().unwrap())];
         reader.read_exact(&mut message.body)?;
+        while message.header("transfer-encoding").is_some() {
+            let mut line = String::new();
+            reader.read_line(&mut line)?;
+            let mut chunk = vec![0; usize::from_str_radix(line.trim_end(), 16).map_err(io::Error::other)? + 2];
+            reader.read_exact(&mut chunk)?;
+            match &chunk[..chunk.len() - 2] {
+                [] => break,
+                content => message.body.extend(content),
+            }
+        }
         Ok(message)
     }
 

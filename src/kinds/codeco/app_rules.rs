@@ -21,7 +21,7 @@ pub static NO_SERVICES: AppCheck = Check {
     scopes: &[Scope::Spec],
     run: |app, report| {
         if app.services.is_empty() {
-            report.add(app.spec.get("codecoapp-msspec"), || "names no service");
+            report.add_about(app.object, app.spec.get("codecoapp-msspec"), || "names no service");
         }
     },
 };

@@ -21,9 +21,10 @@ pub static NO_CONTAINERS: AppCheck = Check {
     },
     scopes: &[Scope::Spec],
     run: |app, report| {
-        for containers in app.services.iter().map(|service| service.podspec.get("containers")) {
+        for service in &app.services {
+            let containers = service.podspec.get("containers");
             if containers.items().len() == 0 {
-                report.add(containers, || "gives the service no container");
+                report.add_about(service.name, containers, || "gives the service no container");
             }
         }
     },

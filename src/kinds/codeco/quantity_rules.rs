@@ -19,22 +19,27 @@ const VOLUME_QUANTITIES: [&[&str]; 4] = [
     &["projected", "sources", "*", "downwardAPI", "items", "*", "resourceFieldRef", "divisor"],
 ];
 
-/// Visits every quantity with whether it is negative.
-fn each_quantity<'a>(app: &App<'a, '_>, mut visit: impl FnMut(Json<'a>, Result<bool, QuantityError>)) {
-    let visit = &mut |field| {
-        with_quantity(field, |parsed| visit(field, parsed.map(|quantity| quantity.is_negative())));
-    };
-    for container in &app.containers {
-        container.resources.each(&["*", "*"], visit);
-        container.env.each(&["*", "valueFrom", "resourceFieldRef", "divisor"], visit);
-    }
-    for podspec in app.services.iter().map(|service| service.podspec) {
-        POD_QUANTITIES.iter().for_each(|keys| podspec.each(keys, visit));
-        podspec
-            .get("volumes")
-            .items()
-            .for_each(|volume| VOLUME_QUANTITIES.iter().for_each(|keys| volume.each(keys, visit)));
-    }
+/// The quantities that are negative, or else unparsable for the given reason.
+fn faulty_quantities<'v, 'a>(app: &'v App<'a, '_>) -> &'v [(Json<'a>, Option<QuantityError>)] {
+    app.faulty_quantities.get_or_init(|| {
+        let mut faulty = Vec::new();
+        let visit = &mut |field| match with_quantity(field, |parsed| parsed.map(|quantity| quantity.is_negative())) {
+            None | Some(Ok(false)) => {}
+            Some(negative) => faulty.push((field, negative.err())),
+        };
+        for container in &app.containers {
+            container.resources.each(&["*", "*"], visit);
+            container.env.each(&["*", "valueFrom", "resourceFieldRef", "divisor"], visit);
+        }
+        for podspec in app.services.iter().map(|service| service.podspec) {
+            POD_QUANTITIES.iter().for_each(|keys| podspec.each(keys, visit));
+            podspec
+                .get("volumes")
+                .items()
+                .for_each(|volume| VOLUME_QUANTITIES.iter().for_each(|keys| volume.each(keys, visit)));
+        }
+        faulty
+    })
 }
 
 pub static UNPARSABLE: AppCheck = Check {
@@ -47,11 +52,9 @@ pub static UNPARSABLE: AppCheck = Check {
     },
     scopes: &[Scope::Spec],
     run: |app, report| {
-        each_quantity(app, |field, parsed| {
-            if let Err(error) = parsed {
-                report.add(field, || error.to_string());
-            }
-        });
+        for (field, error) in faulty_quantities(app).iter().filter_map(|(field, error)| Some((*field, (*error)?))) {
+            report.add(field, || error.to_string());
+        }
     },
 };
 
@@ -65,11 +68,9 @@ pub static NEGATIVE: AppCheck = Check {
     },
     scopes: &[Scope::Spec],
     run: |app, report| {
-        each_quantity(app, |field, is_negative| {
-            if is_negative == Ok(true) {
-                report.add(field, || "is negative");
-            }
-        });
+        for (field, _) in faulty_quantities(app).iter().filter(|(_, error)| error.is_none()) {
+            report.add(*field, || "is negative");
+        }
     },
 };
 

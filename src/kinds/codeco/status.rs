@@ -59,7 +59,7 @@ fn carry_over<'a>(lacking: &mut [Entry<'a>], old: &[Entry<'a>]) {
     for (identify_new, identify_old) in SAME_POD {
         // Usually the first way settles every entry, and a rarer one leaves only a few to look for.
         let mut wanted = HashMap::with_capacity(lacking.iter().filter(|entry| entry.failure.is_none()).count());
-        let mut slots = Vec::new();
+        let mut slots = Vec::with_capacity(wanted.capacity());
         for (at, entry) in lacking.iter().enumerate().filter(|(_, entry)| entry.failure.is_none()) {
             let next = wanted.len();
             slots.extend(identify_new(entry).map(|identity| (at, *wanted.entry(identity).or_insert(next))));
@@ -131,10 +131,9 @@ pub static MISSING_DEFAULT: AppCheck = Check {
             let field = app.object.at(holder);
             let mut lacking = field.items().chain([field]).filter(|item| item.is_map() && item.get(key).is_absent());
             if let Some(first) = lacking.next() {
-                let others = lacking.count();
-                report.add(first, || {
-                    format!("lacks {}, as do {others} more", crate::text::plain(key)).replace(", as do 0 more", "")
-                });
+                let others =
+                    Some(lacking.count()).filter(|count| *count > 0).map(|count| format!(", as do {count} more"));
+                report.add(first, || format!("lacks {}{}", crate::text::plain(key), others.unwrap_or_default()));
             }
         }
     },

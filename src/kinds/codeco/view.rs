@@ -1,7 +1,10 @@
 //! The parts of a CodecoApp that its rules look at, found once.
 
+use std::cell::OnceCell;
+
 use foldhash::HashMap;
 
+use crate::go::QuantityError;
 use crate::json::Json;
 use crate::kinds::Context;
 
@@ -15,6 +18,8 @@ pub struct App<'a, 'c> {
     pub channels: Vec<Channel<'a>>,
     /// The first service of each name.
     pub service_positions: HashMap<&'a str, usize>,
+    /// Found by the first rule that needs them.
+    pub faulty_quantities: OnceCell<Vec<(Json<'a>, Option<QuantityError>)>>,
 }
 
 pub struct Service<'a> {
@@ -48,14 +53,17 @@ impl<'a, 'c> App<'a, 'c> {
         let spec = object.get("spec");
         let services = spec.get("codecoapp-msspec").items();
         let own_name = spec.get("appName").as_str().unwrap_or(object.at(&["metadata", "name"]).text());
+        // Only a guess, so a long list of empty services must not make it large.
+        let expected = services.len().min(4_096);
         let mut app = Self {
             context,
             object,
             spec,
             services: Vec::with_capacity(services.len()),
-            containers: Vec::new(),
-            channels: Vec::new(),
-            service_positions: HashMap::default(),
+            containers: Vec::with_capacity(expected),
+            channels: Vec::with_capacity(expected),
+            service_positions: HashMap::with_capacity_and_hasher(expected, Default::default()),
+            faulty_quantities: OnceCell::new(),
         };
         for (service, entry) in services.enumerate() {
             let [name, podspec, channels] = entry.pick(["serviceName", "podspec", "serviceChannels"]);

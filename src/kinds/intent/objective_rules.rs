@@ -1,13 +1,11 @@
 //! Rules about an Intent's objectives and the KPIProfiles that measure them.
 
-use std::sync::Arc;
-
 use foldhash::HashMap;
 
 use super::{Intent, IntentCheck, is_reference};
 use crate::findings::{Level, Rule, Text};
 use crate::json::Json;
-use crate::kinds::{Check, Found, Query, Scope, kpi_profile};
+use crate::kinds::{Answer, Check, Query, Scope, kpi_profile};
 use crate::text;
 
 const TYPE: &[&str] = &["spec", "type"];
@@ -29,7 +27,7 @@ fn repeats<'a>(intent: &Intent<'a, '_>) -> impl Iterator<Item = (Json<'a>, bool)
 }
 
 /// Beyond the Intent's own namespace, only the built-in profiles are looked up: everyone shares them.
-fn profile(intent: &Intent<'_, '_>, key: &str) -> Option<Arc<[Found]>> {
+fn profile(intent: &Intent<'_, '_>, key: &str) -> Option<Answer> {
     let (namespace, name) = key.split_once('/').filter(|(namespace, name)| is_reference(namespace, name))?;
     let is_visible = intent.may_reveal(namespace)
         || intent.context.config.ido.built_in_profiles.iter().any(|built_in| built_in == key);

@@ -1,12 +1,11 @@
 //! Marks a new Pod with the name of its workload's SPD, as Katalyst's own webhook would.
 
-use std::sync::Arc;
 use std::time::Duration;
 
 use serde::Deserialize;
 
 use super::spd::{self, PROFILING_SWITCH, is_profiled};
-use super::{Context, Found, Kind, ObjectName, Query, Target, Write, annotation_path};
+use super::{Answer, Context, Found, Kind, ObjectName, Query, Target, Write, annotation_path};
 use crate::config::Resource;
 use crate::json::{Json, Patch};
 use crate::names;
@@ -66,7 +65,7 @@ fn mark(write: &Write<'_>, context: &Context<'_>, patch: &mut Patch) {
 }
 
 /// Takes a remembered answer if it `is_settled`, and else a fresh one.
-fn ask(context: &Context<'_>, query: Query, is_settled: impl Fn(&[Found]) -> bool) -> Result<Arc<[Found]>, Unanswered> {
+fn ask(context: &Context<'_>, query: Query, is_settled: impl Fn(&[Found]) -> bool) -> Result<Answer, Unanswered> {
     let remembered = context.facts.objects(Query { max_age: SETTLED, ..query.clone() }).ok_or(Unanswered)?;
     if is_settled(&remembered) {
         Ok(remembered)
@@ -83,6 +82,10 @@ fn by_owners(pod: Json<'_>, context: &Context<'_>) -> Result<Option<Box<str>>, U
             known.kind == owner.kind && names::group_of(&known.api_version) == names::group_of(&owner.api_version)
         };
         let Some(resource) = context.config.pods.workloads.iter().find(is_kind_of_owner) else { continue };
+        // These become keys of a cache, and may come from a forged review.
+        if owner.name.len().max(owner.uid.len()) > 253 {
+            continue;
+        }
         let spds = context.facts.targeting(&spd::KIND, &Target::new(context.namespace, &owner.kind, &owner.name));
         let query = Query {
             uid: Some(owner.uid.clone()),

@@ -5,7 +5,7 @@ use std::io::Write;
 
 use super::Generation;
 use crate::go::{Duration, Quantity, Timestamp};
-use crate::json::{Json, Number, Shape};
+use crate::json::{Json, Number, Shape, is_verbatim, write_string};
 
 /// Well short of the depth at which a document is clipped.
 pub const MAX_RAW_DEPTH: usize = 200;
@@ -19,6 +19,7 @@ pub struct Encoder<'a, 'f> {
 }
 
 impl<'a> Encoder<'a, '_> {
+    #[inline]
     pub fn put(&mut self, text: &str) {
         if let Some(out) = &mut self.out {
             out.extend_from_slice(text.as_bytes());
@@ -37,6 +38,7 @@ impl<'a> Encoder<'a, '_> {
         }
     }
 
+    #[inline]
     pub fn key(&mut self, key: &str) -> &mut Self {
         self.separate();
         ["\"", key, "\":"].into_iter().for_each(|part| self.put(part));
@@ -116,6 +118,9 @@ impl<'a> Encoder<'a, '_> {
     /// Katalyst is built with Go 1.18, which has no `\b` or `\f`. Raw bytes are the API server's, which has.
     pub fn quote(&mut self, text: &str, is_raw: bool) {
         let Some(out) = &mut self.out else { return };
+        if is_verbatim(text) {
+            return write_string(text, out);
+        }
         out.push(b'"');
         for character in text.chars() {
             match character {
@@ -128,7 +133,6 @@ impl<'a> Encoder<'a, '_> {
                 ..' ' | '<' | '>' | '&' | '\u{2028}' | '\u{2029}' => {
                     out.extend(format!(r"\u{:04x}", u32::from(character)).bytes())
                 }
-                ..'\u{80}' => out.push(character as u8),
                 _ => out.extend(character.encode_utf8(&mut [0; 4]).bytes()),
             }
         }
@@ -138,6 +142,7 @@ impl<'a> Encoder<'a, '_> {
     pub fn float32(&mut self, field: Json<'a>) {
         match if field.is_absent() { Some(0.0) } else { float32(field) } {
             None => (self.on_fault)(field, &"does not fit a 32-bit float"),
+            Some(_) if self.out.is_none() => {}
             Some(float) if float == 0.0 && float.is_sign_negative() => self.put("-0"),
             Some(float) => self.put(ryu_js::Buffer::new().format(float)),
         }
@@ -193,8 +198,17 @@ impl<'a> Encoder<'a, '_> {
     }
 }
 
-/// Go parses the served text straight to 32 bits. A cast from 64 bits would round twice.
+/// Go parses the served text straight to 32 bits. A cast rounds a second time, which gives another
+/// result only for a double that lies exactly between two 32-bit floats, or below their full precision.
 pub fn float32(field: Json<'_>) -> Option<f32> {
-    let parse = |number: Number| number.with_text(|text| text.parse::<f32>().ok());
-    field.as_number().and_then(parse).filter(|float| float.is_finite())
+    let float = match field.as_number()? {
+        Number::Integer(integer) => integer as f32,
+        Number::Float(double)
+            if double.abs() >= f32::MIN_POSITIVE.into() && double.to_bits().trailing_zeros() != 28 =>
+        {
+            double as f32
+        }
+        number => number.with_text(|text| text.parse().ok())?,
+    };
+    float.is_finite().then_some(float)
 }

@@ -1,12 +1,10 @@
 //! An SPD's `targetRef`: its form, its default and the workload behind it.
 
-use std::sync::Arc;
-
 use super::{Spd, SpdCheck};
 use crate::config::{APPS_KINDS, Config, Resource};
 use crate::findings::{Finding, Level, Rule, Text};
 use crate::json::{Json, Patch, Path};
-use crate::kinds::{Check, Context, Found, Query, Scope, Target, Write};
+use crate::kinds::{Answer, Check, Context, Found, Query, Scope, Target, Write};
 use crate::{names, text};
 
 pub const PROFILING_SWITCH: &[&str] = &["metadata", "annotations", "spd.katalyst.kubewharf.io/enable"];
@@ -89,7 +87,8 @@ pub static MALFORMED: SpdCheck = Check {
             });
         }
         let (group, version) = api_version.text().split_once('/').unwrap_or(("core", api_version.text()));
-        if !api_version.text().is_empty() && !(names::is_dns_subdomain(group) && names::is_dns_label(version)) {
+        let is_well_formed = names::is_dns_subdomain(group) && names::is_dns_label(version);
+        if !api_version.text().is_empty() && !is_well_formed {
             report.add(api_version, || {
                 Text::new("is not an apiVersion", "write group/version, such as apps/v1".to_owned())
             });
@@ -129,7 +128,7 @@ pub static DOUBTFUL_KIND: SpdCheck = Check {
 };
 
 /// The target's metadata, where it is of one of the four `apps` kinds.
-fn workload(spd: &Spd<'_, '_>) -> Option<Arc<[Found]>> {
+fn workload(spd: &Spd<'_, '_>) -> Option<Answer> {
     let [kind, name, api_version] = reference(spd.object).map(Json::text);
     let resource =
         Resource::apps(kind).filter(|resource| resource.api_version == api_version && names::is_dns_subdomain(name))?;

@@ -1,5 +1,100 @@
+//! `cargo xtask bench`: the release binary beside its peers. It prints Markdown tables. Linux only.
+
+mod chart;
+mod load;
+mod offline;
+mod peers;
+mod reviews;
+mod scale;
+mod writes;
+
+use std::path::PathBuf;
+use std::time::Duration;
+
+use anyhow::Result;
+use xtask::cluster::Cluster;
+use xtask::objects;
+
+#[derive(Clone, Copy, PartialEq, clap::ValueEnum)]
+enum Part {
+    /// Status reviews, beside Go and OPA
+    Status,
+    /// Every other review, beside the floor
+    Reviews,
+    /// Writes through the API server
+    Writes,
+    /// 20,000 SPDs: memory, start-up, repair and audit
+    Scale,
+    /// check and mutate
+    Offline,
+}
+
 #[derive(clap::Args)]
-pub struct Flags {}
-pub fn run(_: Flags) -> anyhow::Result<()> {
+pub struct Flags {
+    /// The parts to run [default: all]
+    parts: Vec<Part>,
+    /// Rounds of each measurement, of which the median counts
+    #[arg(long, default_value_t = 7)]
+    rounds: usize,
+    /// Also draw docs/performance.svg
+    #[arg(long)]
+    chart: bool,
+    /// Of the other reviews, only those whose name contains this
+    #[arg(long, value_name = "TEXT", default_value = "", hide_default_value = true)]
+    matching: String,
+    /// Measure this admitd, such as the image's, instead of building one
+    #[arg(long, value_name = "FILE")]
+    binary: Option<PathBuf>,
+}
+
+pub struct Bench {
+    admitd: PathBuf,
+    floor: PathBuf,
+    flags: Flags,
+}
+
+pub fn run(flags: Flags) -> Result<()> {
+    let admitd = flags.binary.clone().map_or_else(|| crate::build("admitd", "release"), Ok)?;
+    let bench = Bench { admitd, floor: crate::build("floor", "release")?, flags };
+    let parts = [
+        (Part::Status, reviews::status as fn(&Bench)),
+        (Part::Reviews, reviews::others),
+        (Part::Writes, writes::run),
+        (Part::Scale, scale::run),
+        (Part::Offline, offline::run),
+    ];
+    parts
+        .into_iter()
+        .filter(|(part, _)| bench.flags.parts.is_empty() || bench.flags.parts.contains(part))
+        .for_each(|(_, run)| run(&bench));
     Ok(())
+}
+
+impl Bench {
+    /// With admitd installed, and not yet running.
+    fn cluster(&self) -> Cluster {
+        let cluster = Cluster::empty(&self.admitd, &[]);
+        cluster.add_crds(&objects::crds());
+        cluster.install();
+        cluster
+    }
+}
+
+fn table(columns: &[&str]) {
+    println!("\n| {} |\n|{}", columns.join(" | "), "---|".repeat(columns.len()));
+}
+
+fn median(mut values: Vec<f64>) -> f64 {
+    values.sort_by(f64::total_cmp);
+    values[values.len() / 2]
+}
+
+fn timed<T>(work: impl FnOnce() -> T) -> (Duration, T) {
+    let started = std::time::Instant::now();
+    let result = work();
+    (started.elapsed(), result)
+}
+
+fn milliseconds(work: impl FnOnce()) -> f64 {
+    timed(work).0.as_secs_f64() * 1e3
 }

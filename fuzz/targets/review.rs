@@ -1,0 +1,32 @@
+//! Any body gets a refusal, or a reply that is JSON with a patch that applies.
+#![no_main]
+
+use std::sync::LazyLock;
+
+use admitd::config::Config;
+use admitd::json::Document;
+use admitd::kinds::{Context, NoFacts, Scope};
+use admitd::review::{Request, Verdict, interpret};
+use serde_json::Value;
+
+static CONFIG: LazyLock<Config> = LazyLock::new(Config::default);
+
+libfuzzer_sys::fuzz_target!(|body: &[u8]| {
+    let Ok(document) = Document::parse(body) else { return };
+    interpret(document.root(), &CONFIG).ok();
+    let Ok(request) = Request::read(document.root(), &CONFIG) else { return };
+    let Some(kind) = request.kind else { return };
+    let context = Context { config: &CONFIG, schema: None, facts: &NoFacts, namespace: request.namespace };
+    let mut verdict = Verdict { patch: kind.patch(&request.write, &context), ..Verdict::default() };
+    for scope in [Scope::Spec, Scope::Status, Scope::References, Scope::Stored] {
+        verdict.findings.extend(kind.judge(scope, request.write.object, request.write.old, &context));
+    }
+    serde_json::from_slice::<Value>(&verdict.into_reply(&request)).unwrap();
+
+    // Parsers disagree about a repeated key, which the API server never sends.
+    if let Some(mut object) = request.write.object.decode::<Value>()
+        && Document::from_value(&object).root().same_as(request.write.object)
+    {
+        kind.patch(&request.write, &context).apply(&mut object);
+    }
+});

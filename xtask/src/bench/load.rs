@@ -1,0 +1,72 @@
+//! Measures a server's CPU time for one review, on 16 connections.
+
+use std::time::{Duration, Instant};
+
+use base64::prelude::{BASE64_STANDARD, Engine};
+use serde_json::Value;
+use xtask::process::Process;
+use xtask::wire::{self, Link, Peer};
+
+const CONNECTIONS: usize = 16;
+const ROUND: Duration = Duration::from_millis(300);
+
+pub struct Contestant<'a> {
+    pub process: &'a Process,
+    pub peer: &'a Peer,
+    pub path: &'a str,
+}
+
+/// With the uid first, as the API server writes it.
+pub fn serialize(review: &Value) -> String {
+    let mut rest = review["request"].clone();
+    let uid = rest.as_object_mut().unwrap().remove("uid").unwrap();
+    format!(
+        r#"{{"kind":{},"apiVersion":{},"request":{{"uid":{uid},{}}}"#,
+        review["kind"],
+        review["apiVersion"],
+        &rest.to_string()[1..]
+    )
+}
+
+impl Contestant<'_> {
+    /// The response, and the object once its patch is applied.
+    pub fn ask(&self, review: &Value) -> (Value, Value) {
+        let response = self.peer.post(self.path, serialize(review)).json()["response"].take();
+        assert_eq!(response["uid"], review["request"]["uid"]);
+        let mut object = review["request"]["object"].clone();
+        if let Some(patch) = response["patch"].as_str() {
+            let patch: json_patch::Patch = serde_json::from_slice(&BASE64_STANDARD.decode(patch).unwrap()).unwrap();
+            json_patch::patch(&mut object, &patch).unwrap();
+        }
+        (response, object)
+    }
+
+    /// Microseconds of CPU for each review in one round.
+    fn round(&self, links: &mut [Link], request: &[u8]) -> f64 {
+        let (before, end) = (self.process.cpu(), Instant::now() + ROUND);
+        let send = |link: &mut Link| {
+            (0..1_000_000)
+                .take_while(|sent| *sent == 0 || Instant::now() < end)
+                .map(|_| assert_eq!(link.exchange(request).unwrap().code(), 200))
+                .count()
+        };
+        let count: usize = std::thread::scope(|scope| {
+            let threads = Vec::from_iter(links.iter_mut().map(|link| scope.spawn(|| send(link))));
+            threads.into_iter().map(|thread| thread.join().unwrap()).sum()
+        });
+        (self.process.cpu() - before).as_secs_f64() * 1e6 / count as f64
+    }
+}
+
+/// Each one's median over interleaved rounds, after one round to warm up.
+pub fn cpu_per_review<const N: usize>(contestants: &[Contestant<'_>; N], review: &Value, rounds: usize) -> [f64; N] {
+    let mut runs = contestants.each_ref().map(|contestant| {
+        let links = Vec::from_iter((0..CONNECTIONS).map(|_| contestant.peer.connect().unwrap()));
+        (contestant, links, wire::post(contestant.path, serialize(review).as_bytes()), Vec::new())
+    });
+    for _ in 0..=rounds {
+        runs.iter_mut()
+            .for_each(|(contestant, links, request, results)| results.push(contestant.round(links, request)));
+    }
+    runs.map(|(.., results)| super::median(results[1..].to_vec()))
+}

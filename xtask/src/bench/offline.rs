@@ -1,0 +1,86 @@
+//! `check` and `mutate` on many manifests, beside kubectl's dry run.
+
+use std::fs;
+use std::process::{Command, Stdio};
+use std::time::Duration;
+
+use serde_json::{Value, json};
+use xtask::objects::*;
+use xtask::process::memory_of;
+use xtask::replica::Options;
+
+use super::{Bench, median, milliseconds, table};
+
+const SAMPLE: usize = 200;
+
+/// The median time of a command that must succeed, and its peak memory in one further run.
+pub fn measure(bench: &Bench, command: &mut Command) -> String {
+    command.stdout(Stdio::null()).stderr(Stdio::null());
+    let times = (0..bench.flags.rounds.min(5))
+        .map(|_| milliseconds(|| assert!(command.status().unwrap().success(), "{command:?}")));
+    let (time, mut child, mut peak) = (median(times.collect()), command.spawn().unwrap(), 0.0);
+    while let Some(memory) = memory_of(child.id(), "VmHWM") {
+        peak = memory;
+        std::thread::sleep(Duration::from_micros(200));
+    }
+    child.wait().unwrap();
+    format!("{:.3} s, {peak:.0} MiB", time / 1e3)
+}
+
+/// Apps of two to four services, and SPDs.
+fn manifest(index: usize) -> Value {
+    let name = format!("workload-{index}");
+    match index % 2 {
+        0 => app("default", &name, 2 + index % 3),
+        _ => with(spd("default", &name, &name), "/spec/businessIndicator", json!([bounds("latency", 1.5, 120.0)])),
+    }
+}
+
+fn yaml(object: &Value) -> String {
+    serde_saphyr::to_string(object).unwrap()
+}
+
+fn stream(objects: impl Iterator<Item = Value>) -> String {
+    objects.map(|object| format!("---\n{}", yaml(&object))).collect()
+}
+
+pub fn run(bench: &Bench) {
+    let folder = tempfile::tempdir().unwrap();
+    let run = |command: &str, path: &str| {
+        measure(bench, Command::new(&bench.admitd).current_dir(&folder).args([command, path]))
+    };
+    let columns = [1, 1_000, 10_000].map(|count| {
+        let write = |name: &str, content: String| fs::write(folder.path().join(name), content).unwrap();
+        fs::create_dir_all(folder.path().join("files")).unwrap();
+        (0..count).for_each(|index| write(&format!("files/{index}.yaml"), yaml(&manifest(index))));
+        write("stream.yaml", stream((0..count).map(manifest)));
+        write(
+            "list.yaml",
+            yaml(&json!({"apiVersion": "v1", "kind": "List", "items": Vec::from_iter((0..count).map(manifest))})),
+        );
+        write("warnings.yaml", stream((0..count).map(|index| with(manifest(index), "/spec/qosclass", "Gold".into()))));
+        [
+            run("check", "files"),
+            run("check", "stream.yaml"),
+            run("check", "list.yaml"),
+            run("check", "warnings.yaml"),
+            run("mutate", "stream.yaml"),
+        ]
+    });
+    table(&["Manifests", "1", "1,000", "10,000"]);
+    let names = [
+        "`check`, a file each",
+        "`check`, one stream",
+        "`check`, one `List`",
+        "`check`, a warning in each",
+        "`mutate`, one stream",
+    ];
+    for (row, name) in names.iter().enumerate() {
+        println!("| {name} | {} |", columns.each_ref().map(|column| column[row].as_str()).join(" | "));
+    }
+
+    let (cluster, sample) = (bench.cluster(), stream((0..SAMPLE).map(manifest)));
+    let _replica = cluster.serve(&Options::default());
+    let took = milliseconds(|| drop(cluster.kubectl(&["apply", "--dry-run=server", "-f", "-"], &sample).ok()));
+    println!("\n`kubectl apply --dry-run=server` took {:.1} s for {SAMPLE} of them.", took / 1e3);
+}

@@ -1,0 +1,206 @@
+//! CPU for each review, sent straight to the servers.
+
+use serde_json::{Value, json};
+use xtask::objects::*;
+use xtask::replica::Options;
+
+use super::load::{Contestant, cpu_per_review, serialize};
+use super::{Bench, chart, peers, table};
+
+const ENTRIES: &str = "/status/appMetrics/serviceMetrics";
+
+fn size(review: &Value) -> String {
+    format!("{:.0} KB", serialize(review).len() as f64 / 1e3)
+}
+
+/// As stored after `kubectl apply`, which keeps a second copy in an annotation.
+fn applied(object: Value) -> Value {
+    let fields = json!({"f:metadata": {"f:annotations": {".": {}}}, "f:spec": {".": {}, "f:appName": {}, "f:codecoapp-msspec": {}}});
+    let manager = |name| json!({"apiVersion": object["apiVersion"], "fieldsType": "FieldsV1", "fieldsV1": fields, "manager": name, "operation": "Update", "time": "2026-03-01T12:00:00Z"});
+    let (managers, copy) = (json!([manager("kubectl-client-side-apply"), manager("operator")]), object.to_string());
+    with(
+        with(object, "/metadata/managedFields", managers),
+        "/metadata/annotations/kubectl.kubernetes.io~1last-applied-configuration",
+        copy.into(),
+    )
+}
+
+/// ACM's write: every value is omitted, and the old entries, in another order, have one each.
+fn status_review(services: usize, pods: usize, rng: &mut fastrand::Rng) -> Value {
+    let new = with(applied(app("default", "shop", services)), "/status", app_status(pods));
+    let mut old = new.clone();
+    let entries = old.pointer_mut(ENTRIES).unwrap().as_array_mut().unwrap();
+    entries.iter_mut().for_each(|entry| entry["avgServiceFailure"] = entry["avgServiceCpu"].clone());
+    rng.shuffle(entries);
+    review(&new, Some(&old), "status")
+}
+
+pub fn status(bench: &Bench) {
+    let cluster = bench.cluster();
+    let (replica, floor, go, opa) =
+        (cluster.serve(&Options::default()), peers::floor(bench, &cluster), peers::go(&cluster), peers::opa(&cluster));
+    cluster.wait_for_crd_field();
+    let peer = cluster.peer(&replica);
+    let contestants = [
+        (&replica.process, &peer, "/mutate?timeout=10s"),
+        (&go.process, &go.peer, "/"),
+        (&opa.process, &opa.peer, "/"),
+        (&floor.process, &floor.peer, "/"),
+    ]
+    .map(|(process, peer, path)| Contestant { process, peer, path });
+    let memory =
+        |field| contestants.each_ref().map(|contestant| format!("{:.1}", contestant.process.memory(field))).join(" | ");
+    let idle = memory("VmRSS");
+
+    table(&["Status review", "admitd µs", "Go µs", "OPA µs", "Floor µs", "Go ÷ admitd", "OPA ÷ admitd"]);
+    let (mut rng, mut results) = (fastrand::Rng::with_seed(1), Vec::new());
+    let between = [
+        (rng.usize(5..20), rng.usize(5..40)),
+        (rng.usize(2..6), rng.usize(150..350)),
+        (rng.usize(60..100), rng.usize(5..20)),
+    ];
+    for (services, pods) in [(3, 3)].into_iter().chain(between).chain([(100, 500)]) {
+        let review = status_review(services, pods, &mut rng);
+        for (position, contestant) in contestants[..3].iter().enumerate() {
+            let (_, patched) = contestant.ask(&review);
+            for entry in patched.pointer(ENTRIES).unwrap().as_array().unwrap() {
+                assert_eq!(
+                    entry["avgServiceFailure"],
+                    if position == 0 { entry["avgServiceCpu"].clone() } else { "0".into() }
+                );
+            }
+        }
+        let cpu @ [admitd, go, opa, floor] = cpu_per_review(&contestants, &review, bench.flags.rounds);
+        println!(
+            "| {}: {services} services, {pods} pods | {admitd:.1} | {go:.1} | {opa:.0} | {floor:.1} | {:.1} | {:.0} |",
+            size(&review),
+            go / admitd,
+            opa / admitd
+        );
+        results.push((size(&review), cpu));
+    }
+    table(&["Memory, MiB", "admitd", "Go", "OPA", "Floor"]);
+    println!("| Idle | {idle} |\n| Peak, after those reviews | {} |", memory("VmHWM"));
+    if bench.flags.chart {
+        chart::draw([&results[0], &results[results.len() - 1]]);
+    }
+}
+
+fn large_spd(indicators: usize) -> Value {
+    let indicators =
+        (0..indicators).map(|index| bounds(&format!("indicator-{index}"), index as f64 * 0.37, 1e4 + index as f64));
+    with(spd("default", "web", "web"), "/spec/businessIndicator", indicators.collect())
+}
+
+/// Every service has an old fault, and a channel whose peer is misspelt.
+fn faulty_app(services: usize) -> Value {
+    let mut object = app("default", "shop", services);
+    for (index, service) in object["spec"]["codecoapp-msspec"].as_array_mut().unwrap().iter_mut().enumerate() {
+        service["podspec"]["containers"][0]["image"] = "".into();
+        service["serviceChannels"][0]["otherService"]["serviceName"] = format!("prat-{index}").into();
+    }
+    object
+}
+
+/// Each with a name, the path to send it to, and a key that a right response has.
+fn cases() -> Vec<(String, &'static str, Value, &'static str)> {
+    let mut cases = Vec::new();
+    let apps = [2, 20, 200]
+        .map(|count| (format!("CodecoApp create, {count} services"), applied(app("default", "shop", count))));
+    let spds = [1, 20, 200].map(|count| (format!("SPD create, {count} indicators"), applied(large_spd(count))));
+    for (name, object) in apps.into_iter().chain(spds) {
+        cases.push((format!("{name}: mutate"), "/mutate", review(&object, None, ""), "patch"));
+        cases.push((format!("{name}: validate"), "/validate", review(&object, None, ""), "allowed"));
+    }
+    for count in [200, 2_000] {
+        let update = |old: Value| {
+            review(
+                &with(old.clone(), &format!("/spec/codecoapp-msspec/{}/nwlatency", count - 1), "3".into()),
+                Some(&old),
+                "",
+            )
+        };
+        cases.push((
+            format!("CodecoApp update, {count} services: mutate"),
+            "/mutate",
+            update(app("default", "shop", count)),
+            "patch",
+        ));
+        cases.push((
+            format!("CodecoApp update, {count} services: validate"),
+            "/validate",
+            update(app("default", "shop", count)),
+            "allowed",
+        ));
+        cases.push((
+            format!("CodecoApp update, {count} faulty services: validate"),
+            "/validate",
+            update(faulty_app(count)),
+            "warnings",
+        ));
+        let with_metrics = with(large_spd(1), "/status", spd_status(count * 2, "1m0s"));
+        cases.push((
+            format!("SPD status, {} items", count * 2),
+            "/validate",
+            review(&with_metrics, Some(&with_metrics), "status"),
+            "allowed",
+        ));
+        let running = with(applied(app("default", "shop", count / 10)), "/status", app_status(count));
+        cases.push((
+            format!("Karmada health, {count} pods"),
+            "/interpret",
+            interpretation(&running, "InterpretHealth"),
+            "healthy",
+        ));
+    }
+    cases.push((
+        "Intent create".into(),
+        "/validate",
+        review(&intent("default", "goal", "default/web", "default/p95latency"), None, ""),
+        "allowed",
+    ));
+    cases
+}
+
+pub fn others(bench: &Bench) {
+    let cluster = bench.cluster();
+    // These rules call the API server, and `writes` measures them.
+    let calling = [
+        "spd-duplicate-target",
+        "spd-target-missing",
+        "spd-target-not-enabled",
+        "intent-target-missing",
+        "intent-profile-unusable",
+        "intent-availability-above-one",
+        "intent-several-throughputs",
+    ];
+    cluster.configure(json!({"rules": Value::from_iter(calling.map(|rule| (rule, "off"))), "pods": {"enabled": true}}));
+    let (replica, floor) = (cluster.serve(&Options::default()), peers::floor(bench, &cluster));
+    let (peer, owner) = (cluster.peer(&replica), cluster.api.create(&deployment("default", "web")).ok());
+    cluster.api.create(&spd("default", "web", "web")).ok();
+    let pod = (
+        "Pod create".into(),
+        "/mutate",
+        review(&pod("default", json!({"app": "web"}), Some(&owner)), None, ""),
+        "patch",
+    );
+
+    table(&["Review", "Size", "admitd µs", "Floor µs", "admitd ÷ floor"]);
+    for (name, path, review, key) in
+        cases().into_iter().chain([pod]).filter(|(name, ..)| name.contains(&bench.flags.matching))
+    {
+        let contestants = [
+            Contestant { process: &replica.process, peer: &peer, path },
+            Contestant { process: &floor.process, peer: &floor.peer, path },
+        ];
+        let (response, _) = contestants[0].ask(&review);
+        assert!(
+            response["allowed"] != false
+                && !response[key].is_null()
+                && (key == "warnings" || response["warnings"].is_null()),
+            "{name}: {response}"
+        );
+        let [admitd, floor] = cpu_per_review(&contestants, &review, bench.flags.rounds);
+        println!("| {name} | {} | {admitd:.1} | {floor:.1} | {:.1} |", size(&review), admitd / floor);
+    }
+}
