@@ -4,12 +4,12 @@ use std::time::Duration;
 
 use prometheus_client::metrics::counter::Counter;
 use prometheus_client::metrics::family::Family;
-use prometheus_client::metrics::gauge::ConstGauge;
-use prometheus_client::metrics::gauge::Gauge;
+use prometheus_client::metrics::gauge::{ConstGauge, Gauge};
 use prometheus_client::metrics::histogram::Histogram;
 use prometheus_client::registry::Registry;
 
 use crate::cluster::Cluster;
+use crate::cluster::tracked::Tracked;
 use crate::findings::Finding;
 use crate::kinds::Kind;
 
@@ -95,7 +95,7 @@ impl Metrics {
             }
             registry.register(name, help, family);
         };
-        let mut by_kind = |name, help, read: &dyn Fn(&crate::cluster::tracked::Tracked) -> Option<usize>| {
+        let mut by_kind = |name, help, read: &dyn Fn(&Tracked) -> Option<usize>| {
             labelled(
                 name,
                 help,

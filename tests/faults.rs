@@ -126,6 +126,17 @@ fn a_failed_or_hung_call_refuses_a_claim_in_time_and_only_silences_a_look_up() {
     let _hung = proxy.hold_request("GET", "/deployments/");
     let reply = cluster.api.create(&spd("default", "api", "absent"));
     assert!(reply.is_ok() && reply.warnings.is_empty(), "{reply:?}");
+
+    let without_api_version = with(spd("default", "queue", "queue"), "/spec/targetRef/apiVersion", json!(null));
+    let assert_defaulted =
+        || assert_eq!(cluster.api.dry_run(&without_api_version).ok()["spec"]["targetRef"]["apiVersion"], "apps/v1");
+    assert_defaulted();
+    proxy.answer("GET", "/apis ", 500, usize::MAX);
+    wait_until("discovery to fail", || {
+        proxy.take_calls();
+        assert_defaulted();
+        proxy.take_calls().iter().any(|call| call == "GET /apis")
+    });
 }
 
 #[test]

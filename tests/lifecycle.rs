@@ -22,7 +22,7 @@ fn a_write_the_instant_it_is_ready_is_admitted() {
 #[test]
 fn replacing_every_replica_under_load_fails_no_write() {
     let cluster = installed_cluster();
-    let mut replicas = [(); 2].map(|()| cluster.spawn(&Options::default())).map(Replica::ready);
+    let mut replicas = [(); 2].map(|()| cluster.spawn(&flags(&["--shutdown-delay=15s"]))).map(Replica::ready);
     cluster.route(&replicas);
     under_load(&cluster, || {
         for position in 0..2 {

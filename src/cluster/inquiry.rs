@@ -41,7 +41,7 @@ impl Cluster {
                     join_all(open.iter().map(|query| timeout_at(deadline, self.lookups.objects(query)))).await;
                 inquiry.answers.extend(open.into_iter().zip(answers.into_iter().map(|answer| answer.ok().flatten())));
                 if wants_served_kinds {
-                    inquiry.served_kinds = Some(timeout_at(deadline, self.lookups.served_kinds()).await.ok().flatten());
+                    inquiry.served_kinds = Some(self.lookups.served_kinds(deadline).await);
                 }
             })
             .await;

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use parking_lot::Mutex;
-use tokio::time::Instant;
+use tokio::time::{Instant, timeout_at};
 
 use super::api::{Api, ApiError, Url};
 use crate::kinds::{Answer, Query};
@@ -24,12 +24,19 @@ pub struct Lookups {
     api: Api,
     remembered: Mutex<HashMap<Query, Arc<Slot<Answer>>>>,
     served_kinds: Slot<ServedKinds>,
+    last_served_kinds: Mutex<Option<ServedKinds>>,
     trouble: Mutex<Trouble>,
 }
 
 impl Lookups {
     pub fn new(api: Api) -> Self {
-        Self { api, remembered: Mutex::default(), served_kinds: Slot::default(), trouble: Mutex::default() }
+        Self {
+            api,
+            remembered: Mutex::default(),
+            served_kinds: Slot::default(),
+            last_served_kinds: Mutex::default(),
+            trouble: Mutex::default(),
+        }
     }
 
     /// `None` if the API server cannot tell.
@@ -47,7 +54,8 @@ impl Lookups {
         self.reuse_or(&slot, query.max_age, fetch(&self.api, query)).await
     }
 
-    pub async fn served_kinds(&self) -> Option<ServedKinds> {
+    /// Falls back on the last answer, since a default that is missed is missed for good.
+    pub async fn served_kinds(&self, deadline: Instant) -> Option<ServedKinds> {
         let discover = async {
             let discovery = self.api.get_as(&Url::root("/apis"), DISCOVERY).await?;
             let mut kinds = Vec::new();
@@ -59,7 +67,10 @@ impl Lookups {
             }
             Ok(kinds.into())
         };
-        self.reuse_or(&self.served_kinds, DISCOVERY_AGE, discover).await
+        let fresh = timeout_at(deadline, self.reuse_or(&self.served_kinds, DISCOVERY_AGE, discover)).await;
+        let mut last = self.last_served_kinds.lock();
+        *last = fresh.ok().flatten().or(last.take());
+        last.clone()
     }
 
     async fn reuse_or<T: Clone>(

@@ -32,6 +32,13 @@ pub enum Phase {
     Synced,
 }
 
+impl Phase {
+    /// Whether the index reflects a complete list, or there is nothing to list.
+    pub fn is_complete(self) -> bool {
+        matches!(self, Self::NoCrd | Self::Synced)
+    }
+}
+
 pub struct Tracked {
     pub kind: &'static Kind,
     pub index: Mutex<Index>,
@@ -52,7 +59,7 @@ impl Installed {
         conditions.find(|condition| {
             condition.get("type").text() == "Established" && condition.get("status").text() == "True"
         })?;
-        let schema = Schema::of_crd(crd, kind.version)?;
+        let schema = Schema::outline_of_crd(crd, kind.version)?;
         let revision = (uid.text().into(), generation.as_i64().unwrap_or_default());
         Some(Self { revision, fault: (kind.schema_fault)(&schema, &cluster.config), schema, seen: Instant::now() })
     }
@@ -73,9 +80,8 @@ impl Tracked {
         self.installed.read().clone()
     }
 
-    /// Whether the index reflects a complete list, or there is nothing to list.
     pub fn is_complete(&self) -> bool {
-        matches!(*self.phase.borrow(), Phase::NoCrd | Phase::Synced)
+        self.phase.borrow().is_complete()
     }
 
     pub async fn follow_crd(&self, cluster: &Cluster) {

@@ -50,6 +50,11 @@ impl Watches {
         self.states.lock().clone()
     }
 
+    /// Makes readiness wait for a watch that has not started yet.
+    pub fn announce(&self, name: &str) {
+        self.update(name, |_| {});
+    }
+
     pub fn forget(&self, name: &str) {
         self.states.lock().remove(name);
     }
@@ -61,7 +66,7 @@ impl Watches {
     /// Never returns.
     pub async fn run(&self, name: &str, url: Url, mut handle: impl FnMut(Event<'_>)) {
         let (activity, mut trouble, mut version) = (format!("watch {name}"), Trouble::default(), String::new());
-        self.update(name, |_| {});
+        self.announce(name);
         loop {
             let started = Instant::now();
             let result = async {

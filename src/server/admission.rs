@@ -13,7 +13,7 @@ use crate::kinds::{Context, Facts, Kind, NoFacts, Scope};
 use crate::review::{Operation, Refusal, Request, Verdict};
 
 /// Look-ups only advise, so a slow API server costs the advice and not the write.
-const LOOKUP_TIME: Duration = Duration::from_millis(700);
+const LOOKUP_TIME: Duration = Duration::from_secs(2);
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Hook {

@@ -19,7 +19,7 @@ enum Action {
     HoldResponse(Arc<Stall>),
 }
 
-/// A method and a part of the URL. A watch's method is `WATCH`.
+/// A method and a part of the URL, in which a space stands for its end. A watch's method is `WATCH`.
 type Pattern = (&'static str, String);
 
 #[derive(Default)]
@@ -37,7 +37,7 @@ pub struct Proxy {
 }
 
 fn matches(call: &str, method: &str, part: &str) -> bool {
-    call.starts_with(method) && call.contains(part)
+    call.starts_with(method) && format!("{call} ").contains(part)
 }
 
 impl Proxy {

@@ -9,7 +9,6 @@ use tokio::time::{Instant, sleep, timeout, timeout_at};
 use super::Claims;
 use super::lease::{self, Attempt, Claim};
 use crate::cluster::api::ApiError;
-use crate::cluster::tracked::Phase;
 use crate::kinds::{ObjectName, Target};
 
 /// How long a write waits for a rival's before its client is told to retry.
@@ -62,7 +61,7 @@ impl Claims {
         let give_up = Instant::now() + PATIENCE;
         // Objects older than their Lease are known only from the index.
         let mut phase = self.tracked.phase.subscribe();
-        if timeout_at(give_up, phase.wait_for(|phase| matches!(phase, Phase::Synced | Phase::NoCrd))).await.is_err() {
+        if timeout_at(give_up, phase.wait_for(|phase| phase.is_complete())).await.is_err() {
             return Ok(Outcome::Busy("admitd is still listing the stored objects"));
         }
         let mut round = 0;

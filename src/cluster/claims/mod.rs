@@ -61,6 +61,9 @@ impl Claims {
         let handle = |event: Event<'_>| self.ledger.lock().apply(event, self.prefix, &self.tracked.index.lock());
         let watch = async {
             if self.is_enforced {
+                // Listed before the objects, every claim would look abandoned for a while.
+                watches.announce("leases");
+                self.tracked.phase.subscribe().wait_for(|phase| phase.is_complete()).await.ok();
                 watches.run("leases", url, handle).await;
             }
         };

@@ -47,7 +47,7 @@ pub fn run(bench: &Bench) {
         rows.push(format!("`audit`, {count} SPDs | {}", audit(bench, &cluster)));
     }
     writes::header();
-    writes::spd_creates(&cluster, &replica, created);
+    writes::spd_creates(&cluster, &replica, "20,000 stored");
 
     let one = |index| {
         let stale = cluster.api.set_status(&stored_spd(index), spd_status(5, "1m")).ok()["metadata"]["annotations"]

@@ -49,7 +49,6 @@ pub fn register_arms(cluster: &Cluster, replica: &Replica, floor: &Server) {
             && plain.body["spec"]["qosClass"].is_null()
             && patched.body["metadata"]["labels"].is_object()
     });
-    ARMS.iter().for_each(|arm| drop(cluster.api.create(&deployment(arm, "web")).ok()));
 }
 
 /// Prints the median milliseconds of `write` for each arm, which take turns in random order. admitd's CPU
@@ -76,9 +75,9 @@ pub fn header() {
 }
 
 /// The floor's arms also pay for one Lease write.
-pub fn spd_creates(cluster: &Cluster, replica: &Replica, stored: usize) {
-    compare(&format!("SPD create, {stored} stored"), replica, |arm, index| {
-        let name = format!("timed-{stored}-{index}");
+pub fn spd_creates(cluster: &Cluster, replica: &Replica, circumstance: &str) {
+    compare(&format!("SPD create, {circumstance}"), replica, |arm, index| {
+        let name = format!("timed-{index}");
         cluster.api.create(&deployment(arm, &name)).ok();
         let lease = json!({"apiVersion": "coordination.k8s.io/v1", "kind": "Lease", "metadata": {"namespace": arm, "name": name}, "spec": {"holderIdentity": name}});
         milliseconds(|| {
@@ -104,5 +103,12 @@ pub fn run(bench: &Bench) {
     compare("CodecoApp spec update", &replica, |arm, index| {
         time(shop(arm, index), &|object| api.merge(object, edit.clone()))
     });
-    spd_creates(&cluster, &replica, 0);
+    spd_creates(&cluster, &replica, "none stored");
+    drop((replica, floor, cluster));
+
+    let cluster = bench.cluster();
+    cluster.configure(json!({"rules": {"spd-target-missing": "off", "spd-target-not-enabled": "off"}}));
+    let (replica, floor) = (cluster.serve(&Options::default()), peers::floor(bench, &cluster));
+    register_arms(&cluster, &replica, &floor);
+    spd_creates(&cluster, &replica, "with the workload look-up off");
 }
