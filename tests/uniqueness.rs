@@ -40,9 +40,8 @@ fn a_create_costs_one_write_and_an_update_that_keeps_its_target_no_call() {
     calls();
 
     let stored = cluster.api.create(&spd("default", "web", "web")).ok();
-    let mut made = calls();
-    made.sort();
-    assert_eq!(made, ["GET /apis/apps/v1/namespaces/default/deployments/web".into(), format!("POST {LEASES}")]);
+    let is_look_up = |call: &String| call.starts_with("GET /apis/apps/v1/namespaces/default/deployments/web");
+    assert_eq!(Vec::from_iter(calls().into_iter().filter(|call| !is_look_up(call))), [format!("POST {LEASES}")]);
     cluster.api.merge(&stored, json!({"spec": {"baselinePercent": 10}})).ok();
     cluster.api.merge(&stored, label("touched")).ok();
     assert_eq!(calls(), [""; 0]);

@@ -105,6 +105,7 @@ impl Lookups {
 pub async fn fetch(api: &Api, query: &Query) -> Result<Answer, ApiError> {
     let url = Url::collection(&query.resource, &query.namespace)
         .metadata_only(query.fields.iter().all(|keys| keys[0] == "metadata"));
+    let url = if query.may_lag { url.with("resourceVersion", "0") } else { url };
     let mut found = Vec::new();
     match &query.name {
         Some(name) => found.extend(api.get(&url.join(name)).await?.map(|object| query.extract(object.root()))),

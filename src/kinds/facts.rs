@@ -52,6 +52,8 @@ pub struct Query {
     pub fields: &'static [&'static [&'static str]],
     /// How old an answer may be.
     pub max_age: Duration,
+    /// Lets the API server answer from its own cache, which is cheaper and may lag a moment.
+    pub may_lag: bool,
 }
 
 impl Query {
@@ -63,6 +65,7 @@ impl Query {
             uid: None,
             fields,
             max_age: Duration::ZERO,
+            may_lag: false,
         }
     }
 

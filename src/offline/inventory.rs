@@ -96,7 +96,7 @@ impl Facts for Inventory {
         if let Some(json) = self.manifests.get(&(query.resource.clone(), ObjectName::new(&query.namespace, name))) {
             return Some([query.extract(Document::parse(json).ok()?.root())].into());
         }
-        let list_query = Query { name: None, ..query.clone() };
+        let list_query = Query { name: None, may_lag: false, ..query.clone() };
         let Some(list) = self.lists.get(&list_query) else {
             self.wanted.borrow_mut().insert(list_query);
             return None;

@@ -132,7 +132,10 @@ fn workload(spd: &Spd<'_, '_>) -> Option<Answer> {
     let [kind, name, api_version] = reference(spd.object).map(Json::text);
     let resource =
         Resource::apps(kind).filter(|resource| resource.api_version == api_version && names::is_dns_subdomain(name))?;
-    spd.context.facts.objects(Query::live(resource, spd.context.namespace, name, &[PROFILING_SWITCH]))
+    let query = Query::live(resource, spd.context.namespace, name, &[PROFILING_SWITCH]);
+    let cached = spd.context.facts.objects(Query { may_lag: true, ..query.clone() })?;
+    // The workload may have been applied a moment ago, so only a live read is ground for a warning.
+    if cached.first().is_some_and(is_profiled) { Some(cached) } else { spd.context.facts.objects(query) }
 }
 
 pub static MISSING: SpdCheck = Check {
