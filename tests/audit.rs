@@ -96,3 +96,16 @@ fn an_unreachable_cluster_or_a_broken_kubeconfig_is_an_error_that_shows_no_crede
         assert!(ran.code == Some(2) && ran.stderr.contains(cause) && !ran.stderr.contains("hunter2"), "{ran:?}");
     }
 }
+
+#[test]
+fn it_honours_a_proxy_and_its_exceptions() {
+    let (cluster, namespace) = shared();
+    let audit = |exceptions: &str| {
+        let mut command = std::process::Command::new(BINARY);
+        command.args(["audit", "-n", &namespace]).env_clear().env("KUBECONFIG", &cluster.kubeconfig);
+        let closed = format!("http://127.0.0.1:{}", xtask::process::free_port());
+        Ran::new(command.env("HTTPS_PROXY", closed).env("NO_PROXY", exceptions), "")
+    };
+    assert!(audit("127.0.0.1").ok().starts_with("0 objects checked"));
+    assert!(audit("example.com").failed().contains("cannot reach the API server"));
+}

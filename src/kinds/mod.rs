@@ -45,6 +45,8 @@ pub struct Kind {
     pub version: &'static str,
     pub kind: &'static str,
     pub plural: &'static str,
+    /// What kubectl also calls it, and people therefore write as its kind.
+    pub short_name: &'static str,
     pub enabled: fn(&Config) -> bool,
     /// admitd's own rendering of the CRD, as YAML.
     pub crd: Option<fn() -> String>,
@@ -82,6 +84,7 @@ impl Kind {
         version: "",
         kind: "",
         plural: "",
+        short_name: "",
         enabled: |_| true,
         crd: None,
         rules: Vec::new,

@@ -64,8 +64,7 @@ pub fn identify(object: &Value, config: &Config) -> Identity {
     let is_close = |typed: &str, known: &str| typed == known || text::closest(typed, [known]).is_some();
     let is_meant = |known: &&Kind| {
         let group_is_close = is_close(group, known.group) || is_close(api_version, known.group);
-        let kind_is_close = is_close(kind, known.kind)
-            || known.exclusive.as_ref().is_some_and(|exclusive| kind.eq_ignore_ascii_case(exclusive.lease_prefix));
+        let kind_is_close = is_close(kind, known.kind) || kind.eq_ignore_ascii_case(known.short_name);
         // A plain word such as Intent is a kind in other groups too.
         let is_distinctive = kind == known.kind
             && (!group.contains('.') || known.kind.chars().filter(char::is_ascii_uppercase).count() > 1);

@@ -1,10 +1,12 @@
 //! `cargo xtask demo`: the seven promises, each read back with real kubectl.
 
 use std::path::Path;
+use std::process::Command;
 use std::sync::mpsc;
 
 use anyhow::{Result, bail, ensure};
 use xtask::cluster::Cluster;
+use xtask::process::Ran;
 use xtask::replica::Options;
 use xtask::{objects, tools};
 
@@ -12,6 +14,7 @@ const HASH: &str = r"{.metadata.annotations.codeco\.he-codeco\.eu/config-hash}";
 const FAILURES: &str = r#"-o=jsonpath={range .status.appMetrics.serviceMetrics[*]}{.podName}: avgServiceFailure={.avgServiceFailure}{"\n"}{end}"#;
 
 struct Demo<'a> {
+    binary: &'a Path,
     cluster: &'a Cluster,
     interrupts: &'a mpsc::Receiver<()>,
 }
@@ -23,7 +26,10 @@ impl Demo<'_> {
             if argument.contains(['{', ' ']) { format!("'{argument}'") } else { argument.to_string() }
         };
         println!("$ kubectl {}", Vec::from_iter(arguments.iter().map(quoted)).join(" "));
-        let ran = self.cluster.kubectl(arguments, "");
+        self.print(self.cluster.kubectl(arguments, ""), expected)
+    }
+
+    fn print(&self, ran: Ran, expected: &str) -> Result<()> {
         if self.interrupts.try_recv().is_ok() {
             bail!("interrupted");
         }
@@ -67,7 +73,14 @@ impl Demo<'_> {
         println!("\n# A second SPD for that workload is denied.");
         self.kubectl(&["apply", "-f", "examples/denied/second-spd.yaml"], "[spd-duplicate-target]")?;
 
-        println!("\n# The invalid app that was stored before admitd is not trapped.");
+        println!("\n# An audit finds the invalid app that was stored before admitd.\n$ admitd audit");
+        let audit = Ran::new(
+            Command::new(self.binary).arg("audit").env_clear().env("KUBECONFIG", &self.cluster.kubeconfig),
+            "",
+        );
+        self.print(audit, "[codeco-service-name]")?;
+
+        println!("\n# That app is not trapped.");
         self.kubectl(&["label", "codecoapp", "legacy", "team=billing"], "labeled")?;
         self.kubectl(&["delete", "codecoapp", "legacy"], "deleted")
     }
@@ -93,7 +106,7 @@ pub fn run(keep: bool, binary: &Path) -> Result<()> {
     cluster.install();
     let replica = cluster.serve(&Options::default());
     cluster.wait_for_crd_field();
-    Demo { cluster: &cluster, interrupts: &interrupts }.show()?;
+    Demo { binary, cluster: &cluster, interrupts: &interrupts }.show()?;
 
     if keep {
         println!("\n# The cluster stays up until Ctrl-C. Its kubectl is {}.", kubectl.display());

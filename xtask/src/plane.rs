@@ -87,7 +87,7 @@ impl Plane {
                 "--service-account-issuer=https://127.0.0.1",
             ]);
         // Fewer collections make it start sooner.
-        server_command.args(flags).env("GOGC", "300");
+        server_command.args(flags).env("GOGC", "300").env("NO_PROXY", "*");
 
         let url = format!("https://127.0.0.1:{port}");
         wait_until("etcd to listen", || std::net::TcpStream::connect(("127.0.0.1", etcd_port)).is_ok());

@@ -21,7 +21,7 @@ pub fn control_plane(name: &str) -> PathBuf {
 fn find_control_plane() -> Result<[PathBuf; 3]> {
     let within = |folder: &Path| CONTROL_PLANE.map(|name| folder.join(name));
     if let Some(folder) = env::var_os("KUBEBUILDER_ASSETS").filter(|folder| !folder.is_empty()) {
-        let programs = within(Path::new(&folder));
+        let programs = within(&std::path::absolute(folder)?);
         programs.iter().try_for_each(|program| {
             program.metadata().map(drop).with_context(|| format!("KUBEBUILDER_ASSETS lacks {}", program.display()))
         })?;
@@ -102,9 +102,16 @@ fn from_envtest() -> Result<PathBuf> {
     let row =
         rows.find(|row| row[1..3] == platform).with_context(|| format!("envtest has no release for {platform:?}"))?;
     cached(&format!("envtest-{}", row[0]), |folder| {
-        let mut response = ureq::get(row[3]).call().with_context(|| format!("cannot download {}", row[3]))?;
-        unpack_checked(&response.body_mut().with_config().limit(1 << 30).read_to_vec()?, row[4], folder)
+        let archive =
+            download(row[3], ureq::Proxy::try_from_env()).with_context(|| format!("cannot download {}", row[3]))?;
+        unpack_checked(&archive, row[4], folder)
     })
+}
+
+fn download(url: &str, proxy: Option<ureq::Proxy>) -> Result<Vec<u8>> {
+    let tls = ureq::tls::TlsConfig::builder().unversioned_rustls_crypto_provider(crate::pki::provider()).build();
+    let agent: ureq::Agent = ureq::Agent::config_builder().tls_config(tls).proxy(proxy).build().into();
+    Ok(agent.get(url).call()?.body_mut().with_config().limit(1 << 30).read_to_vec()?)
 }
 
 fn unpack_checked(archive: &[u8], sha512: &str, folder: &Path) -> Result<()> {
@@ -124,6 +131,16 @@ fn unpack_checked(archive: &[u8], sha512: &str, folder: &Path) -> Result<()> {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn a_download_verifies_its_server() {
+        let listener = std::net::TcpListener::bind("127.0.0.1:0").unwrap();
+        let url = format!("https://{}/", listener.local_addr().unwrap());
+        let mut server =
+            rustls::ServerConnection::new(crate::pki::Authority::generate().issue(&["127.0.0.1"]).server()).unwrap();
+        std::thread::spawn(move || server.complete_io(&mut listener.accept()?.0));
+        assert!(download(&url, None).unwrap_err().to_string().contains("UnknownIssuer"));
+    }
 
     #[test]
     fn an_archive_is_unpacked_only_if_its_checksum_matches() {

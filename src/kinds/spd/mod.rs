@@ -43,6 +43,7 @@ pub static KIND: Kind = Kind {
     version: "v1alpha1",
     kind: "ServiceProfileDescriptor",
     plural: "serviceprofiledescriptors",
+    short_name: "spd",
     crd: Some(|| include_str!("crd.yaml").into()),
     rules: || [vec![(&target::DUPLICATE, Scope::Spec)], Check::list(CHECKS)].concat(),
     check: |scope, object, context, report| {

@@ -8,9 +8,7 @@ pub fn draw(panels: [&(String, [f64; 4]); 2]) {
     );
     for (panel, (size, cpu)) in panels.into_iter().enumerate() {
         let left = 12 + panel * 380;
-        svg += &format!(
-            "\n<text x=\"{left}\" y=\"24\" font-weight=\"bold\">CPU per {size} status review, in µs (less is better)</text>"
-        );
+        svg += &format!("\n<text x=\"{left}\" y=\"24\" font-weight=\"bold\">µs of CPU per {size} status review</text>");
         for (row, server) in [3, 0, 1, 2].into_iter().enumerate() {
             let (top, width, colour) =
                 (42 + row * 30, 230.0 * cpu[server] / cpu[2], if server == 0 { "#1f6feb" } else { "#9aa4af" });
