@@ -50,9 +50,7 @@ fn hostile_text_stays_text_in_every_format() {
         let ran = admitd(&["check", "-", "--format", format], object.to_string());
         let is_raw = |character: char| ['\u{1b}', '\r', '\u{202e}', '\u{9b}', '\u{ffff}'].contains(&character);
         assert!(
-            ran.code.is_some_and(|code| code > 0)
-                && !ran.stdout.contains(is_raw)
-                && !ran.stdout.contains("\n::error::"),
+            ran.code == Some(1) && !ran.stdout.contains(is_raw) && !ran.stdout.contains("\n::error::"),
             "{format}: {ran:?}"
         );
         assert!(!(format == "junit" && ran.stdout.contains("<a>") || format == "github" && ran.stdout.contains("%0A")));

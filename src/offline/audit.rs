@@ -106,7 +106,7 @@ impl Audit<'_> {
 }
 
 fn outcome(kind: &Kind, name: ObjectName, findings: Findings) -> Outcome {
-    let mut outcome = Outcome { subject: Some(Subject { kind: kind.kind, name }), ..Outcome::default() };
+    let mut outcome = Outcome { subject: Some(Subject::new(kind.kind, &name)), ..Outcome::default() };
     outcome.add(findings, |_| None);
     outcome
 }

@@ -155,7 +155,7 @@ impl Checker<'_> {
                 item.candidate = document
                     .and_then(|document| Candidate::new(kind, name.clone(), document.root(), !findings.denies()))
                     .map(Box::new);
-                item.outcome.subject = Some(Subject { kind: kind.kind, name: name.clone() });
+                item.outcome.subject = Some(Subject::new(kind.kind, &name));
                 self.finish_for_print(kind, &mut value);
             }
         }

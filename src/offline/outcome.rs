@@ -15,14 +15,22 @@ const EXCERPT_REACH: usize = 120;
 
 pub struct Subject {
     pub kind: &'static str,
-    pub name: ObjectName,
+    /// Both fit to be printed.
+    pub namespace: String,
+    pub name: String,
+}
+
+impl Subject {
+    pub fn new(kind: &'static str, name: &ObjectName) -> Self {
+        let [namespace, name] = [&name.namespace, &name.name].map(|part| text::plain(&text::shortened(part, 253)));
+        Self { kind, namespace, name }
+    }
 }
 
 impl fmt::Display for Subject {
     fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let [namespace, name] =
-            [&self.name.namespace, &self.name.name].map(|part| text::plain(&text::shortened(part, 253)));
-        write!(out, "{} {namespace}{}{name}", self.kind, if namespace.is_empty() { "" } else { "/" })
+        let Self { kind, namespace, name } = self;
+        write!(out, "{kind} {namespace}{}{name}", if namespace.is_empty() { "" } else { "/" })
     }
 }
 

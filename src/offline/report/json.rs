@@ -10,7 +10,7 @@ use crate::kinds::Health;
 use crate::offline::{Outcome, Subject};
 
 fn object(subject: &Subject) -> Value {
-    json!({"kind": subject.kind, "namespace": subject.name.namespace, "name": subject.name.name})
+    json!({"kind": subject.kind, "namespace": subject.namespace, "name": subject.name})
 }
 
 pub fn write(report: &Report<'_>, out: &mut impl Write) -> io::Result<()> {
