@@ -64,6 +64,7 @@ fn an_idle_connection_outlives_the_api_servers_ninety_seconds() {
 fn a_hung_replica_does_not_hold_up_the_clusters_own_work() {
     let cluster = installed_cluster();
     let replica = serve(&cluster);
+    cluster.wait_for_crd_field();
     replica.process.signal(Signal::STOP);
     let calls = || {
         text(&cluster.api.get("/metrics").ok())
@@ -71,9 +72,9 @@ fn a_hung_replica_does_not_hold_up_the_clusters_own_work() {
             .filter(|line| line.starts_with("apiserver_admission_webhook_request_total"))
             .collect::<String>()
     };
+    let before = calls();
     cluster.api.create(&json!({"apiVersion": "coordination.k8s.io/v1", "kind": "Lease", "metadata": {"namespace": "kube-system", "name": "leader"}})).ok();
     cluster.api.create(&pod("default", json!({}), None)).ok();
     cluster.api.merge(&crd("spd"), label("touched")).ok();
-    // A call to it would have run into its time-out, and be counted as failed.
-    assert!(!calls().contains("code=\"5"), "{}", calls());
+    assert_eq!(calls(), before);
 }

@@ -1,4 +1,4 @@
-//! A client of the API server that retries nothing and hides nothing.
+//! A client of the API server that retries no answer of a webhook's, and hides nothing.
 
 use std::time::Duration;
 
@@ -76,11 +76,19 @@ impl Client {
     }
 
     pub fn call(&self, method: &str, path: &str, media_type: &str, body: impl ToString) -> Reply {
+        // The answer, before any admission, to a request that meets a change of its CRD. kubectl retries it too.
+        let is_settled = |reply: &Reply| reply.message() != "apiserver is shutting down";
+        crate::wait_for("a CRD's new handler", || {
+            Some(self.call_once(method, path, media_type, body.to_string())).filter(is_settled)
+        })
+    }
+
+    fn call_once(&self, method: &str, path: &str, media_type: &str, body: String) -> Reply {
         let request = ureq::http::Request::builder().method(method).uri(format!("{}{path}", self.server));
         let request =
             request.header("authorization", format!("Bearer {}", self.token)).header("content-type", media_type);
         let exchange = || {
-            let mut response = self.agent.run(request.body(body.to_string())?)?;
+            let mut response = self.agent.run(request.body(body)?)?;
             let warnings =
                 response.headers().get_all("warning").iter().map(|line| String::from_utf8_lossy(line.as_bytes()));
             let warnings = warnings.map(|line| serde_json::from_str(&line["299 - ".len()..]).unwrap()).collect();
