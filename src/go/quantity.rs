@@ -49,7 +49,8 @@ struct Magnitude {
 
 impl<'a> Quantity<'a> {
     pub fn parse(text: &'a str) -> Result<Self, QuantityError> {
-        let text = text.trim_ascii();
+        // Go trims the raw JSON, in which any other white space is an escape.
+        let text = text.trim_matches(' ');
         let (has_minus, unsigned) = split_sign(text);
         let (integer, fraction, suffix) = split_decimal(unsigned).ok_or(QuantityError::Malformed)?;
         let is_suffix = |known: &&str| known.len() == suffix.len() && known.bytes().eq(suffix.bytes());
@@ -201,6 +202,12 @@ mod tests {
         assert!(
             !exceeds("1024Mi", "1Gi") && !exceeds("0", "1m") && !exceeds("1.0002", "1.0001") && !exceeds("9Ei", "8Ei")
         );
+    }
+
+    #[test]
+    fn only_spaces_may_surround_it() {
+        assert!(Quantity::parse(" 1Gi ").is_ok());
+        assert_eq!(Quantity::parse("1Gi\n").unwrap_err(), QuantityError::Malformed);
     }
 
     #[test]
