@@ -19,11 +19,10 @@ pub use xtask::cluster::*;
 pub use xtask::objects::*;
 pub use xtask::process::Ran;
 pub use xtask::replica::{Options, Replica};
-pub use xtask::{repository, wait_for, wait_until};
+pub use xtask::{at_once, repository, wait_for, wait_until};
 
 pub const BINARY: &str = env!("CARGO_BIN_EXE_admitd");
 pub const SERVICES: &str = "/spec/codecoapp-msspec";
-pub const ENTRIES: &str = "/status/appMetrics/serviceMetrics";
 
 /// With neither CRDs nor admitd.
 pub fn empty_cluster() -> Cluster {
@@ -251,13 +250,4 @@ pub fn under_load(cluster: &Cluster, action: impl FnOnce()) {
         outcome.unwrap_or_else(|panic| std::panic::resume_unwind(panic));
         assert!(failed.is_empty(), "{failed:?}");
     });
-}
-
-/// The results of `count` calls that start together.
-pub fn at_once<T: Send>(count: usize, call: impl Fn(usize) -> T + Sync) -> Vec<T> {
-    let (barrier, call) = (&std::sync::Barrier::new(count), &call);
-    std::thread::scope(|scope| {
-        let threads = Vec::from_iter((0..count).map(|index| scope.spawn(move || (barrier.wait(), call(index)).1)));
-        threads.into_iter().map(|thread| thread.join().unwrap()).collect()
-    })
 }

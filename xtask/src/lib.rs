@@ -37,3 +37,12 @@ pub fn wait_for<T>(what: &str, mut probe: impl FnMut() -> Option<T>) -> T {
 pub fn wait_until(what: &str, mut holds: impl FnMut() -> bool) {
     wait_for(what, || holds().then_some(()));
 }
+
+/// The results of `count` calls that start together.
+pub fn at_once<T: Send>(count: usize, call: impl Fn(usize) -> T + Sync) -> Vec<T> {
+    let (barrier, call) = (&std::sync::Barrier::new(count), &call);
+    std::thread::scope(|scope| {
+        let threads = Vec::from_iter((0..count).map(|index| scope.spawn(move || (barrier.wait(), call(index)).1)));
+        threads.into_iter().map(|thread| thread.join().unwrap()).collect()
+    })
+}

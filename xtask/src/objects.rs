@@ -6,6 +6,7 @@ use serde_json::{Value, json};
 
 use crate::repository;
 
+pub const ENTRIES: &str = "/status/appMetrics/serviceMetrics";
 pub const APP_HASH: &str = "codeco.he-codeco.eu/config-hash";
 pub const SPD_HASH: &str = "spd.katalyst.kubewharf.io/config.hash";
 

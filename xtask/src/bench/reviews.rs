@@ -7,8 +7,6 @@ use xtask::replica::Options;
 use super::load::{Contestant, cpu_per_review, serialize};
 use super::{Bench, chart, peers, table};
 
-const ENTRIES: &str = "/status/appMetrics/serviceMetrics";
-
 fn size(review: &Value) -> String {
     format!("{:.0} KB", serialize(review).len() as f64 / 1e3)
 }

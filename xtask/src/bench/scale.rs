@@ -6,7 +6,7 @@ use std::process::Command;
 use xtask::cluster::Cluster;
 use xtask::objects::*;
 use xtask::replica::Options;
-use xtask::wait_until;
+use xtask::{at_once, wait_until};
 
 use super::{Bench, median, milliseconds, offline, peers, table, timed, writes};
 
@@ -15,12 +15,7 @@ fn stored_spd(index: usize) -> serde_json::Value {
 }
 
 fn in_parallel(range: Range<usize>, write: impl Fn(usize) + Sync) {
-    std::thread::scope(|scope| {
-        for lane in 0..8 {
-            let (indexes, write) = (range.clone().skip(lane).step_by(8), &write);
-            scope.spawn(move || indexes.for_each(write));
-        }
-    });
+    at_once(8, |lane| range.clone().skip(lane).step_by(8).for_each(&write));
 }
 
 fn audit(bench: &Bench, cluster: &Cluster) -> String {
