@@ -105,7 +105,7 @@ impl Metrics {
         };
         by_kind("stored_objects", "Objects in the index", &|tracked| Some(tracked.index.lock().object_count()));
         by_kind("stored_undecodable", "Stored objects that their consumers cannot decode", &|tracked| {
-            tracked.kind.undecodable.map(|_| tracked.index.lock().undecodable_count())
+            Some(tracked.index.lock().undecodable_count())
         });
         by_kind("stored_duplicates", "Targets that more than one stored object has", &|tracked| {
             tracked.kind.exclusive.as_ref().map(|_| tracked.index.lock().shared_target_count())

@@ -183,15 +183,15 @@ impl Tracked {
             .get(name)
             .is_some_and(|old| (&*old.uid, old.generation, old.is_undecodable) == (uid, generation, false));
         let scopes: &[_] = if has_known_spec { &[Scope::Status] } else { &[Scope::Spec, Scope::Status] };
-        let undecodable = self.kind.undecodable_field(scopes, object, context);
+        let undecodable = self.kind.first_undecodable(scopes, object, context);
         let target = (self.kind.target)(object, &name.namespace).map(Arc::new);
         let entry =
             Entry { uid: uid.into(), generation, target: target.clone(), is_undecodable: undecodable.is_some() };
         let mut index = self.index.lock();
         let old = index.insert(name.clone(), entry);
         let (kind, namespace) = (self.kind.kind, &*name.namespace);
-        if let Some(field) = undecodable.filter(|_| old.as_ref().is_none_or(|old| !old.is_undecodable)) {
-            let rule = self.kind.undecodable.map(|rule| rule.id);
+        if let Some(finding) = undecodable.filter(|_| old.as_ref().is_none_or(|old| !old.is_undecodable)) {
+            let (field, rule) = (finding.path, finding.rule.id);
             tracing::warn!(kind, namespace, name = &*name.name, %field, rule, "a stored object cannot be decoded by its consumers");
         }
         if let Some((exclusive, target)) = self

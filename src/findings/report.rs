@@ -49,7 +49,7 @@ pub struct Report<'a> {
     levels: &'a BTreeMap<String, Level>,
     /// An old object's faults are only compared, never shown.
     for_excuses: bool,
-    only: Option<&'static Rule>,
+    only: Option<&'static [&'static Rule]>,
     current: Option<(&'static Rule, Level)>,
     marks: Vec<Mark<'a>>,
     denials: usize,
@@ -76,14 +76,14 @@ impl<'a> Report<'a> {
         Self { for_excuses: true, suggestions: MAX_SUGGESTIONS, ..Self::new(object, levels) }
     }
 
-    pub fn for_one_rule(object: Json<'a>, levels: &'a BTreeMap<String, Level>, rule: &'static Rule) -> Self {
-        Self { only: Some(rule), ..Self::new(object, levels) }
+    pub fn for_rules(object: Json<'a>, levels: &'a BTreeMap<String, Level>, rules: &'static [&'static Rule]) -> Self {
+        Self { only: Some(rules), ..Self::new(object, levels) }
     }
 
     /// Attributes what follows to `rule`, and says whether it needs to run at all.
     pub fn begin(&mut self, rule: &'static Rule) -> bool {
         let level = match self.only {
-            Some(only) if std::ptr::eq(only, rule) => Level::Deny,
+            Some(only) if only.iter().any(|wanted| std::ptr::eq(*wanted, rule)) => Level::Deny,
             Some(_) => Level::Off,
             None => self.levels.get(rule.id).copied().unwrap_or(rule.level),
         };

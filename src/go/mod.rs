@@ -3,10 +3,12 @@
 mod duration;
 mod quantity;
 mod timestamp;
+mod types;
 
 pub use duration::Duration;
 pub use quantity::{Quantity, QuantityError};
 pub use timestamp::Timestamp;
+pub use types::{Mismatch, Type};
 
 /// Splits off the leading ASCII digits.
 fn split_digits(text: &str) -> (&str, &str) {

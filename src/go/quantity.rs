@@ -5,6 +5,7 @@ use std::fmt;
 use smallvec::SmallVec;
 
 use super::{split_decimal, split_sign};
+use crate::json::{Json, Shape};
 
 /// Go's decoder takes time that grows with the exponent and the digits: seconds at `1e-10000000`.
 const MAX_EXPONENT: u32 = 1_000;
@@ -70,6 +71,47 @@ impl<'a> Quantity<'a> {
             return Err(QuantityError::Stalls);
         }
         Ok(Self { text, has_minus, integer, fraction, suffix })
+    }
+
+    /// Lends the quantity that a string or number holds. `None` for any other field.
+    #[inline]
+    pub fn with_parsed<T>(field: Json<'_>, read: impl FnOnce(Result<Quantity<'_>, QuantityError>) -> T) -> Option<T> {
+        match field.shape() {
+            Shape::String(text) => Some(read(Quantity::parse(text))),
+            Shape::Number(number) => Some(number.with_text(|text| read(Quantity::parse(text)))),
+            _ => None,
+        }
+    }
+
+    /// Whether a schema's pattern is the one that CRD generators write for a quantity.
+    pub fn is_described_by(pattern: &str) -> bool {
+        pattern.contains("[KMGTPE]i")
+    }
+
+    /// What to write for a size in everyday spelling, such as `1GB`, `512 mib` or `2 cores`.
+    pub fn remedy(typed: &str) -> Option<String> {
+        let typed = typed.trim();
+        let (_, _, unit) = split_decimal(typed).filter(|_| typed.len() <= 40)?;
+        let (number, unit) = (&typed[..typed.len() - unit.len()], unit.trim_start());
+        let lowered = unit.to_ascii_lowercase();
+        let suffixes = match lowered.as_bytes() {
+            _ if SI_SUFFIXES.contains(&unit) => vec![unit.to_owned()],
+            b"b" | b"bytes" | b"cpu" | b"cpus" | b"core" | b"cores" => vec![String::new()],
+            [prefix, rest @ ..] => {
+                let power = b"kmgtpe".iter().position(|known| known == prefix)? + 1;
+                let (decimal, binary) = (SI_SUFFIXES[power + 3].to_owned(), BINARY_SUFFIXES[power].to_owned());
+                match rest {
+                    b"" | b"b" => vec![decimal, binary],
+                    b"i" | b"ib" => vec![binary],
+                    _ => return None,
+                }
+            }
+            [] => return None,
+        };
+        Some(format!(
+            "write {}",
+            Vec::from_iter(suffixes.iter().map(|suffix| format!("{number}{suffix}"))).join(" or ")
+        ))
     }
 
     fn digits(&self) -> impl DoubleEndedIterator<Item = u8> {
@@ -202,6 +244,13 @@ mod tests {
         assert!(
             !exceeds("1024Mi", "1Gi") && !exceeds("0", "1m") && !exceeds("1.0002", "1.0001") && !exceeds("9Ei", "8Ei")
         );
+    }
+
+    #[test]
+    fn everyday_spellings_get_the_value_to_write() {
+        let remedies = ["1GB", "512 mib", "64K", "2 cores", "500 m", "1e1.5", "lots"].map(Quantity::remedy);
+        let expected = ["write 1G or 1Gi", "write 512Mi", "write 64k or 64Ki", "write 2", "write 500m", "", ""];
+        assert_eq!(remedies.map(Option::unwrap_or_default), expected);
     }
 
     #[test]

@@ -50,6 +50,15 @@ impl Number {
         }
     }
 
+    /// What Go decodes into an int64: a number whose served text is an integer.
+    #[inline]
+    pub fn as_integer(self) -> Option<i64> {
+        match self {
+            Self::Integer(integer) => Some(integer),
+            Self::Float(_) => self.with_text(|text| text.parse().ok()),
+        }
+    }
+
     /// Lends the text that the API server serves. Go lays floats out as ECMAScript does.
     pub fn with_text<T>(self, read: impl FnOnce(&str) -> T) -> T {
         match self {
@@ -192,7 +201,7 @@ impl<'a> Json<'a> {
     }
 
     pub fn as_i64(self) -> Option<i64> {
-        self.value()?.as_i64()
+        self.as_number()?.as_integer()
     }
 
     /// Copies the value out into a type that outlives the document.

@@ -2,8 +2,8 @@
 
 use super::{Context, Kind};
 use crate::config::Config;
-use crate::findings::{Findings, Level, Report, Rule};
-use crate::json::{Json, Path};
+use crate::findings::{Finding, Findings, Level, Report, Rule};
+use crate::json::Json;
 
 /// What a rule looks at, which decides when it runs.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -58,11 +58,11 @@ impl Kind {
         report.finish(excuses.as_ref())
     }
 
-    /// The first field of a stored object that its consumers cannot decode, whatever the rules' levels.
-    pub fn undecodable_field(&self, scopes: &[Scope], object: Json<'_>, context: &Context<'_>) -> Option<Path> {
-        let mut report = Report::for_one_rule(object, &context.config.rules, self.undecodable?);
+    /// The first value of a stored object that its consumers cannot decode, whatever the rules' levels.
+    pub fn first_undecodable(&self, scopes: &[Scope], object: Json<'_>, context: &Context<'_>) -> Option<Finding> {
+        let mut report = Report::for_rules(object, &context.config.rules, self.undecodable);
         scopes.iter().for_each(|scope| (self.check)(*scope, object, context, &mut report));
-        report.finish(None).listed.into_iter().next().map(|finding| finding.path)
+        report.finish(None).listed.into_iter().next()
     }
 
     /// Whether a rule of this scope is set to deny.

@@ -63,8 +63,8 @@ pub struct Kind {
     pub refers_to: fn() -> Vec<Resource>,
     /// Whether an update leaves alone all that [`Scope::References`] looks at.
     pub keeps_references: fn(Json<'_>, Json<'_>) -> bool,
-    /// The rule whose breach keeps the kind's consumers from listing any object.
-    pub undecodable: Option<&'static Rule>,
+    /// The rules whose breach keeps the kind's consumers from listing any object.
+    pub undecodable: &'static [&'static Rule],
     /// A fault of the installed CRD through which writes lose data.
     pub schema_fault: fn(&Schema, &Config) -> Option<Finding>,
     pub health: fn(Json<'_>) -> Health,
@@ -95,7 +95,7 @@ impl Kind {
         exclusive: None,
         refers_to: Vec::new,
         keeps_references: |_, _| false,
-        undecodable: None,
+        undecodable: &[],
         schema_fault: |_, _| None,
         health: |_| Health::Healthy,
     };

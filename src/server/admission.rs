@@ -74,6 +74,10 @@ impl Admission<'_> {
         let patch =
             self.cluster.with_facts(self.lookup_deadline, |facts| self.kind.patch(write, &self.context(facts))).await;
         let mut verdict = Verdict { patch, ..Verdict::default() };
+        if write.to_status {
+            // Judged here, since a validating hook would cost every status write a second call.
+            verdict.findings = self.judge(Scope::Status, &NoFacts);
+        }
         if let Some(mut fault) =
             self.installed.as_ref().filter(|_| write.to_status).and_then(|installed| installed.fault.clone())
         {

@@ -17,7 +17,6 @@ fn structural(schema: &Value, all: &Value) -> Value {
         return match name.rsplit('.').next().unwrap_or_default() {
             "IntOrString" => json!({"x-kubernetes-int-or-string": true}),
             "Quantity" => quantity(),
-            "ObjectMeta" => json!({"type": "object", "x-kubernetes-preserve-unknown-fields": true}),
             _ => structural(&all[name], all),
         };
     }

@@ -2,6 +2,7 @@
 
 mod app_rules;
 mod channel_rules;
+mod decoding;
 mod pod_rules;
 mod quantity_rules;
 mod spec;
@@ -11,7 +12,7 @@ mod view;
 pub use status::SERVICE_FAILURE_PATH;
 use view::App;
 
-use super::{Check, Health, Kind, Scope, run_checks};
+use super::{Check, Context, Health, Kind, Scope, run_checks};
 use crate::findings::Report;
 use crate::json::Json;
 
@@ -28,7 +29,6 @@ static CHECKS: &[&AppCheck] = &[
     &pod_rules::DUPLICATE_CONTAINER,
     &pod_rules::IMAGE,
     &pod_rules::CONTAINER_PORT,
-    &quantity_rules::UNPARSABLE,
     &quantity_rules::NEGATIVE,
     &quantity_rules::REQUEST_OVER_LIMIT,
     &pod_rules::UNKNOWN_VOLUME,
@@ -51,24 +51,33 @@ pub static KIND: Kind = Kind {
     version: "v1alpha1",
     kind: "CodecoApp",
     plural: "codecoapps",
-    crd: Some(|| include_str!("crd.yaml").replace("$PODSPEC", include_str!("podspec.json").trim_end())),
-    rules: || [Check::list(CHECKS), vec![(&status::CRD_LACKS_FIELD, Scope::Status)]].concat(),
-    check: |scope, object, context, report| {
-        if matches!(scope, Scope::Spec | Scope::Stored) {
-            let app = App::new(object, context);
-            run_checks(CHECKS, scope, report, |run, report| run(&app, report));
-        }
+    crd: Some(|| include_str!("crd.yaml").replace("$PODSPEC", decoding::PODSPEC_SCHEMA.trim_end())),
+    rules: || {
+        let decoding = KIND.undecodable.iter().map(|rule| (*rule, Scope::Spec));
+        Check::list(CHECKS).into_iter().chain(decoding).chain([(&status::CRD_LACKS_FIELD, Scope::Status)]).collect()
     },
+    check,
     mutate: |write, context, patch| match write.to_status {
         true => status::fill(write, context, patch),
         false => spec::default_and_hash(write, context, patch),
     },
     hash_annotation: Some(spec::HASH_ANNOTATION),
-    undecodable: Some(&quantity_rules::UNPARSABLE.rule),
+    undecodable: &[&decoding::UNDECODABLE, &decoding::QUANTITY],
     schema_fault: status::schema_fault,
     health,
     ..Kind::PLAIN
 };
+
+fn check<'a>(scope: Scope, object: Json<'a>, context: &Context<'_>, report: &mut Report<'a>) {
+    match scope {
+        Scope::Status => return decoding::check_status(object, report),
+        Scope::References => return,
+        Scope::Spec => decoding::check_spec(object, report),
+        Scope::Stored => {}
+    }
+    let app = App::new(object, context);
+    run_checks(CHECKS, scope, report, |run, report| run(&app, report));
+}
 
 /// Never unhealthy by `numPods` or `errorMsg`: a monitoring fault would evict working apps.
 fn health(object: Json<'_>) -> Health {

@@ -42,22 +42,6 @@ fn faulty_quantities<'v, 'a>(app: &'v App<'a, '_>) -> &'v [(Json<'a>, Option<Qua
     })
 }
 
-pub static UNPARSABLE: AppCheck = Check {
-    rule: Rule {
-        id: "codeco-quantity",
-        level: Level::Deny,
-        summary: "A quantity in a podspec is unparsable",
-        why: "One that Go cannot parse, such as `1e1.5`, passes the CRD and keeps ACM from listing any app.",
-        remedy: "use a quantity such as 500m or 2Gi",
-    },
-    scopes: &[Scope::Spec],
-    run: |app, report| {
-        for (field, error) in faulty_quantities(app).iter().filter_map(|(field, error)| Some((*field, (*error)?))) {
-            report.add(field, || error.to_string());
-        }
-    },
-};
-
 pub static NEGATIVE: AppCheck = Check {
     rule: Rule {
         id: "codeco-negative-quantity",

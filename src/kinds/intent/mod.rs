@@ -1,5 +1,6 @@
 //! The `Intent` of Intel's Intent Driven Orchestration (IDO).
 
+mod decoding;
 mod objective_rules;
 mod target_rules;
 
@@ -16,6 +17,7 @@ pub struct Intent<'a, 'c> {
 type IntentCheck = Check<for<'a> fn(&Intent<'a, '_>, &mut Report<'a>)>;
 
 static CHECKS: &[&IntentCheck] = &[
+    &decoding::UNDECODABLE,
     &target_rules::NO_NAMESPACE,
     &target_rules::INVALID_NAME,
     &objective_rules::PROFILE_NAME,
@@ -44,6 +46,7 @@ pub static KIND: Kind = Kind {
     // An inactive Intent plans but does not act, so it competes with no other.
     target: |object, _| target(object).filter(|_| object.at(&["spec", "active"]).as_bool() != Some(false)),
     refers_to: || [Resource::all_apps(), vec![kpi_profile::KIND.resource()]].concat(),
+    undecodable: &[&decoding::UNDECODABLE.rule],
     ..Kind::PLAIN
 };
 

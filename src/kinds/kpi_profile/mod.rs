@@ -1,13 +1,16 @@
 //! The `KPIProfile` of Intel's Intent Driven Orchestration (IDO).
 
+mod decoding;
 mod rules;
 
-use super::{Check, Context, Kind, run_checks};
+use super::{Check, Context, Kind, Scope, run_checks};
 use crate::findings::Report;
 use crate::json::Json;
 
 pub struct Profile<'a> {
+    scope: Scope,
     spec: Json<'a>,
+    status: Json<'a>,
     query: Json<'a>,
     /// The planner asks only whether the key is there, so a null counts as an empty endpoint.
     endpoint: Option<Json<'a>>,
@@ -18,7 +21,8 @@ pub struct Profile<'a> {
 type ProfileCheck = Check<for<'a> fn(&Profile<'a>, &mut Report<'a>)>;
 
 static CHECKS: &[&ProfileCheck] = &[
-    &rules::PROPS_TYPE,
+    &decoding::PROPS_TYPE,
+    &decoding::UNDECODABLE,
     &rules::ENDPOINT,
     &rules::UNRESOLVABLE,
     &rules::IGNORED_QUERY,
@@ -36,18 +40,20 @@ pub static KIND: Kind = Kind {
     crd: Some(|| include_str!("crd.yaml").into()),
     rules: || Check::list(CHECKS),
     check: |scope, object, context, report| {
-        let profile = Profile::new(object, context);
+        let profile = Profile::new(scope, object, context);
         run_checks(CHECKS, scope, report, |run, report| run(&profile, report));
     },
-    undecodable: Some(&rules::PROPS_TYPE.rule),
+    undecodable: &[&decoding::PROPS_TYPE.rule, &decoding::UNDECODABLE.rule],
     ..Kind::PLAIN
 };
 
 impl<'a> Profile<'a> {
-    fn new(object: Json<'a>, context: &Context<'_>) -> Self {
+    fn new(scope: Scope, object: Json<'a>, context: &Context<'_>) -> Self {
         let (spec, name) = (object.get("spec"), object.at(&["metadata", "name"]).text());
         Self {
+            scope,
             spec,
+            status: object.get("status"),
             query: spec.get("query"),
             endpoint: Some(spec.at(&["props", "endpoint"])).filter(|endpoint| endpoint.missing_key().is_none()),
             is_built_in: context

@@ -13,27 +13,6 @@ fn is_http_url(text: &str) -> bool {
     has_authority && url::Url::parse(text).is_ok_and(|url| matches!(url.scheme(), "http" | "https"))
 }
 
-pub static PROPS_TYPE: ProfileCheck = Check {
-    rule: Rule {
-        id: "kpi-props-type",
-        level: Level::Deny,
-        summary: "A value in props is not a string",
-        why: "The CRD accepts it but the planner cannot decode it, so one such profile stops it from loading any.",
-        remedy: "put the value in quotes",
-    },
-    scopes: &[Scope::Spec],
-    run: |profile, report| {
-        for (_, value) in profile
-            .spec
-            .get("props")
-            .entries()
-            .filter(|(_, value)| !matches!(value.shape(), Shape::String(_) | Shape::Null))
-        {
-            report.add(value, || "is not a string");
-        }
-    },
-};
-
 pub static ENDPOINT: ProfileCheck = Check {
     rule: Rule {
         id: "kpi-endpoint",

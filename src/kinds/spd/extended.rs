@@ -1,26 +1,9 @@
 //! The extended indicators whose Go types Katalyst registers.
 
 use super::SpdCheck;
-use crate::findings::{Level, Report, Rule};
-use crate::go::{Duration, Quantity};
-use crate::json::{Json, Shape};
+use crate::findings::{Level, Rule};
+use crate::go::Type::{self, Bool, Float, Int64, List, Map, String, Struct, Uint64};
 use crate::kinds::{Check, Scope};
-
-enum Type {
-    Bool,
-    String,
-    Float,
-    Integer,
-    Unsigned,
-    Duration,
-    Quantity,
-    List(&'static Type),
-    Map(&'static Type),
-    /// Go ignores fields that it does not know.
-    Struct(&'static [(&'static str, Type)]),
-}
-
-use Type::{Bool, Float, Integer, List, Map, String, Struct, Unsigned};
 
 const TYPE_META: Type = Struct(&[("kind", String), ("apiVersion", String)]);
 
@@ -34,15 +17,15 @@ const MEMORY_OFFLOADING: Type = Struct(&[
         "refaultPolicy",
         Struct(&[("maxProbe", Float), ("reclaimAccuracyTarget", Float), ("reclaimScanEfficiencyTarget", Float)]),
     ),
-    ("reservedInactiveFile", Unsigned),
+    ("reservedInactiveFile", Uint64),
     ("maxReclaimSize", Type::Quantity),
 ]);
 
 const TIME_WINDOW: Type = Struct(&[
-    ("input", Integer),
-    ("historySteps", Integer),
-    ("output", Integer),
-    ("predictionSteps", Integer),
+    ("input", Int64),
+    ("historySteps", Int64),
+    ("output", Int64),
+    ("predictionSteps", Int64),
     ("aggregator", String),
 ]);
 
@@ -52,7 +35,7 @@ const PORTRAIT: Type = Struct(&[
     ("customMetrics", Map(&String)),
     (
         "algorithmConfig",
-        Struct(&[("method", String), ("params", Map(&String)), ("resyncPeriod", Integer), ("timeWindow", TIME_WINDOW)]),
+        Struct(&[("method", String), ("params", Map(&String)), ("resyncPeriod", Int64), ("timeWindow", TIME_WINDOW)]),
     ),
 ]);
 
@@ -79,38 +62,11 @@ pub static MALFORMED: SpdCheck = Check {
             if let Some((_, registered)) = REGISTERED.iter().find(|(known, _)| *known == name.text()) {
                 if content.is_absent() {
                     report.add(content, || "is missing");
-                } else if content.is_map() {
-                    check(content, &TYPE_META, report);
                 }
-                check(content, registered, report);
+                for expected in [registered].into_iter().chain(content.is_map().then_some(&TYPE_META)) {
+                    expected.decode(content, &mut |field, mismatch| report.add(field, || mismatch.text(field)));
+                }
             }
         }
     },
 };
-
-fn check<'a>(field: Json<'a>, wanted: &Type, report: &mut Report<'a>) {
-    match (wanted, field.shape()) {
-        (_, Shape::Null)
-        | (Bool, Shape::Bool(_))
-        | (String, Shape::String(_))
-        | (Float | Type::Quantity, Shape::Number(_)) => {}
-        (Integer, Shape::Number(number)) if number.with_text(|text| text.parse::<i64>().is_ok()) => {}
-        (Unsigned, Shape::Number(number)) if number.with_text(|text| text.parse::<u64>().is_ok()) => {}
-        (Type::Duration, Shape::String(text)) if Duration::parse(text).is_some() => {}
-        (Type::Quantity, Shape::String(text)) if Quantity::parse(text).is_ok() => {}
-        (List(item), Shape::List) => field.items().for_each(|child| check(child, item, report)),
-        (Map(value), Shape::Map) => field.entries().for_each(|(_, child)| check(child, value, report)),
-        (Struct(fields), Shape::Map) => fields.iter().for_each(|(key, wanted)| check(field.get(key), wanted, report)),
-        _ => report.add(field, || match wanted {
-            Bool => "is not true or false",
-            String => "is not a string",
-            Float => "is not a number",
-            Integer => "is not an integer",
-            Unsigned => "is not an integer of 0 or more",
-            Type::Duration => "is not a duration such as 30s",
-            Type::Quantity => "is not a quantity",
-            List(_) => "is not a list",
-            Map(_) | Struct(_) => "is not a map",
-        }),
-    }
-}

@@ -61,7 +61,7 @@ pub static KIND: Kind = Kind {
     exclusive: Some(Exclusive { lease_prefix: "spd", rule: &target::DUPLICATE, taken: target::taken }),
     refers_to: Resource::all_apps,
     keeps_references: |object, old| target::of(object, "") == target::of(old, ""),
-    undecodable: Some(&hash::UNDECODABLE.rule),
+    undecodable: &[&hash::UNDECODABLE.rule],
     health: indicator_rules::health,
     ..Kind::PLAIN
 };
