@@ -47,7 +47,11 @@ pub fn parse(text: &str, rules: &[&Rule]) -> Result<Config, Vec<ConfigError>> {
     if !faults.is_empty() {
         let describe = |fault: crate::schema::Fault| {
             let remedy = fault.text.remedy.map(|remedy| format!("; {remedy}")).unwrap_or_default();
-            error(document.spans.find(&fault.path).start, format!("{}: {}{remedy}", fault.path, fault.text.problem))
+            let value = fault.value.map(|value| value + " ").unwrap_or_default();
+            error(
+                document.spans.find(&fault.path).start,
+                format!("{}: {value}{}{remedy}", fault.path, fault.text.problem),
+            )
         };
         return Err(faults.into_iter().map(describe).collect());
     }

@@ -36,7 +36,8 @@ impl Creation<'_> {
         let mut findings = Findings::default();
         let mut report = |rule: &'static Rule, at_most: Level, faults: Vec<Fault>| {
             faults.into_iter().for_each(|fault| {
-                findings.add(Finding::new(rule, config.level(rule).max(at_most), fault.path, fault.text))
+                let finding = Finding::new(rule, config.level(rule).max(at_most), fault.path, fault.text);
+                findings.add(Finding { value: fault.value, ..finding })
             });
         };
 

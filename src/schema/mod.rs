@@ -82,6 +82,8 @@ struct Pattern {
 /// One thing that the API server would prune or reject.
 pub struct Fault {
     pub path: Path,
+    /// The offending value as it is shown, which the text continues.
+    pub value: Option<String>,
     pub text: Text,
 }
 
@@ -102,10 +104,18 @@ impl<'a> Walk<'a> {
     }
 
     fn fault(&mut self, key: Option<&str>, text: impl Into<Text>) {
+        self.record(key, None, text.into());
+    }
+
+    fn invalid(&mut self, value: String, text: impl Into<Text>) {
+        self.record(None, Some(value), text.into());
+    }
+
+    fn record(&mut self, key: Option<&str>, value: Option<String>, text: Text) {
         if self.faults.len() < Self::MAX_FAULTS {
             let steps = self.trail.iter().copied().chain(key.map(Ok));
             let path = Path(steps.map(|step| step.map_or_else(Step::Index, |key| Step::Key(key.into()))).collect());
-            self.faults.push(Fault { path, text: text.into() });
+            self.faults.push(Fault { path, value, text });
         }
     }
 }

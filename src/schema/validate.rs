@@ -6,6 +6,7 @@ use serde_json::{Map, Value};
 
 use super::{Fault, Schema, Walk, format};
 use crate::findings::Text;
+use crate::go::Quantity;
 use crate::text;
 
 impl Schema {
@@ -21,15 +22,13 @@ impl Schema {
         }
         if !self.has_type_of(value) {
             let wanted = if self.int_or_string { "integer or string" } else { &self.type_name };
-            let remedy = (wanted == "string" && (value.is_number() || value.is_boolean()))
-                .then(|| "put the value in quotes".into());
-            return walk.fault(None, Text::new(format!("{} is not of type {wanted}", shown(value)), remedy));
+            return walk.invalid(shown(value), Text::new(format!("is not of type {wanted}"), self.type_remedy(value)));
         }
         if !self.allowed.is_empty() && !self.allowed.contains(value) {
             let choices: Vec<_> = self.allowed.iter().map(shown).collect();
             let remedy =
                 value.as_str().and_then(|typed| text::suggestion(typed, self.allowed.iter().filter_map(Value::as_str)));
-            walk.fault(None, Text::new(format!("{} is not one of {}", shown(value), choices.join(", ")), remedy));
+            walk.invalid(shown(value), Text::new(format!("is not one of {}", choices.join(", ")), remedy));
         }
         match value {
             Value::String(string) => self.check_string(string, walk),
@@ -44,7 +43,29 @@ impl Schema {
             || (!self.one_of.is_empty() && self.one_of.iter().filter(|schema| fits(schema)).count() != 1)
             || self.not.as_deref().is_some_and(fits)
         {
-            walk.fault(None, format!("{} fits none of the forms that the schema allows", shown(value)));
+            walk.invalid(shown(value), "fits none of the forms that the schema allows");
+        }
+    }
+
+    fn is_quantity(&self) -> bool {
+        self.pattern.as_ref().is_some_and(|pattern| Quantity::is_described_by(&pattern.source))
+    }
+
+    /// What to write in place of a value of the wrong type.
+    fn type_remedy(&self, value: &Value) -> Option<String> {
+        match value {
+            Value::Number(number) if self.is_quantity() => {
+                let thousandths = format!("{number}e3").parse::<f64>().ok().filter(|size| size.fract() == 0.0);
+                let also = thousandths.map(|size| format!(" or {size}m")).unwrap_or_default();
+                Some(format!("write \"{number}\"{also}"))
+            }
+            // Not spelt out, since the value may be a secret.
+            Value::Number(_) | Value::Bool(_) if self.type_name == "string" => Some("put the value in quotes".into()),
+            Value::String(text) => {
+                let bare = text.parse::<Value>().ok().filter(|bare| bare.is_number() || bare.is_boolean())?;
+                self.has_type_of(&bare).then(|| format!("write {bare}, without quotes"))
+            }
+            _ => None,
         }
     }
 
@@ -70,11 +91,18 @@ impl Schema {
         if let Some(pattern) = &self.pattern {
             let compiled = pattern.compiled.get_or_init(|| format::compile(&pattern.source));
             if compiled.as_ref().is_some_and(|regex| !regex.is_match(string)) {
-                walk.fault(None, format!("{} does not match {}", text::quoted(string), text::plain(&pattern.source)));
+                let text = match self.is_quantity() {
+                    true => Text::new(
+                        "is not a quantity",
+                        Quantity::remedy(string).unwrap_or_else(|| "use a quantity such as 500m or 2Gi".into()),
+                    ),
+                    false => format!("does not match {}", text::plain(&pattern.source)).into(),
+                };
+                walk.invalid(text::quoted(string), text);
             }
         }
         if !format::allows(&self.format, string) {
-            walk.fault(None, format!("{} is not a valid {}", text::quoted(string), self.format));
+            walk.invalid(text::quoted(string), format!("is not a valid {}", self.format));
         }
     }
 

@@ -258,7 +258,11 @@ impl<'a> Builder<'a, '_> {
                 .iter()
                 .map(|step| step.as_ref().map_or_else(|index| Step::Index(*index), |key| Step::Key(key.to_string())));
             let text = Text::new("is written twice, and only this value counts", "remove one of them".to_owned());
-            self.repeated_keys.push(Fault { path: Path(steps.chain([Step::Key(key.into())]).collect()), text });
+            self.repeated_keys.push(Fault {
+                path: Path(steps.chain([Step::Key(key.into())]).collect()),
+                value: None,
+                text,
+            });
         }
     }
 }
