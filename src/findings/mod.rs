@@ -49,12 +49,22 @@ pub struct Finding {
     pub value: Option<String>,
     pub problem: String,
     pub remedy: Cow<'static, str>,
+    /// The field may hold a secret, so neither its value nor its line in a file is shown.
+    pub is_concealed: bool,
 }
 
 impl Finding {
     pub fn new(rule: &'static Rule, level: Level, path: Path, text: impl Into<Text>) -> Self {
         let Text { problem, remedy } = text.into();
-        Self { rule, level, path, value: None, problem, remedy: remedy.map_or(rule.remedy.into(), Cow::Owned) }
+        Self {
+            rule,
+            level,
+            path,
+            value: None,
+            problem,
+            remedy: remedy.map_or(rule.remedy.into(), Cow::Owned),
+            is_concealed: false,
+        }
     }
 
     /// Value and problem, without path, remedy or rule.
@@ -102,6 +112,12 @@ impl Findings {
             finding.problem.push_str(" (would be denied)");
         }
         self.unlisted_warnings += std::mem::take(&mut self.unlisted_denials);
+    }
+
+    pub fn conceal(&mut self, may_hold_secret: fn(&Path) -> bool) {
+        for finding in self.listed.iter_mut().filter(|finding| may_hold_secret(&finding.path)) {
+            (finding.value, finding.is_concealed) = (None, true);
+        }
     }
 
     pub fn add(&mut self, finding: Finding) {

@@ -55,7 +55,9 @@ impl Kind {
             (self.check)(scope, old, context, &mut excuses);
             excuses
         });
-        report.finish(excuses.as_ref())
+        let mut findings = report.finish(excuses.as_ref());
+        findings.conceal(self.may_hold_secret);
+        findings
     }
 
     /// The first value of a stored object that its consumers cannot decode, whatever the rules' levels.

@@ -16,7 +16,7 @@ pub use judge::{Check, Scope, run_checks};
 
 use crate::config::{Config, Resource};
 use crate::findings::{Finding, Report, Rule, general};
-use crate::json::{Json, Patch};
+use crate::json::{Json, Patch, Path};
 use crate::schema::Schema;
 
 pub static KINDS: &[&Kind] =
@@ -65,6 +65,8 @@ pub struct Kind {
     pub keeps_references: fn(Json<'_>, Json<'_>) -> bool,
     /// The rules whose breach keeps the kind's consumers from listing any object.
     pub undecodable: &'static [&'static Rule],
+    /// Whether a field's value must stay out of every message.
+    pub may_hold_secret: fn(&Path) -> bool,
     /// A fault of the installed CRD through which writes lose data.
     pub schema_fault: fn(&Schema, &Config) -> Option<Finding>,
     pub health: fn(Json<'_>) -> Health,
@@ -96,6 +98,7 @@ impl Kind {
         refers_to: Vec::new,
         keeps_references: |_, _| false,
         undecodable: &[],
+        may_hold_secret: |_| false,
         schema_fault: |_, _| None,
         health: |_| Health::Healthy,
     };

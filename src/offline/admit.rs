@@ -58,6 +58,7 @@ impl Creation<'_> {
         let faults: Vec<_> = check_metadata(object).into_iter().chain(crd.schema.validate(object)).collect();
         let is_rejected = !faults.is_empty() && config.level(&general::SCHEMA) == Level::Deny;
         report(&general::SCHEMA, Level::Deny, faults);
+        findings.conceal(kind.may_hold_secret);
         if is_rejected || is_admitted_unseen {
             return (findings, None);
         }

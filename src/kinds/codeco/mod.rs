@@ -14,7 +14,7 @@ use view::App;
 
 use super::{Check, Context, Health, Kind, Scope, run_checks};
 use crate::findings::Report;
-use crate::json::Json;
+use crate::json::{Json, Path, Step};
 
 type AppCheck = Check<for<'a> fn(&App<'a, '_>, &mut Report<'a>)>;
 
@@ -63,6 +63,7 @@ pub static KIND: Kind = Kind {
     },
     hash_annotation: Some(spec::HASH_ANNOTATION),
     undecodable: &[&decoding::UNDECODABLE, &decoding::QUANTITY],
+    may_hold_secret,
     schema_fault: status::schema_fault,
     health,
     ..Kind::PLAIN
@@ -77,6 +78,18 @@ fn check<'a>(scope: Scope, object: Json<'a>, context: &Context<'_>, report: &mut
     }
     let app = App::new(object, context);
     run_checks(CHECKS, scope, report, |run, report| run(&app, report));
+}
+
+/// A command line, a header, and an env entry down to its source: people write `NAME=value` anywhere in one.
+fn may_hold_secret(path: &Path) -> bool {
+    let keys = path.0.iter().filter_map(|step| match step {
+        Step::Key(key) => Some(key.as_str()),
+        Step::Index(_) => None,
+    });
+    matches!(
+        Vec::from_iter(keys)[..],
+        [.., "env" | "command" | "args" | "gmsaCredentialSpec"] | [.., "env", _] | [.., "httpHeaders", "value"]
+    )
 }
 
 /// Never unhealthy by `numPods` or `errorMsg`: a monitoring fault would evict working apps.

@@ -26,6 +26,9 @@ fn render(outcome: &Outcome, diagnostic: &Diagnostic, renderer: &Renderer) -> St
     let mut group = Group::with_title(severity.primary_title(diagnostic.headline()).id(finding.rule.id));
     let subject = outcome.subject.as_ref().map(ToString::to_string);
     group = match (&diagnostic.location, file) {
+        (Some(location), Some(file)) if finding.is_concealed => {
+            group.element(Origin::path(file).line(location.start.line).char_column(location.start.column))
+        }
         (Some(location), Some(file)) => {
             let mark = AnnotationKind::Primary
                 .span(location.highlight.clone())
