@@ -28,15 +28,31 @@ pub fn is_label_value(value: &str) -> bool {
         && value.chars().all(|character| alphanumeric(character) || "-_.".contains(character))
 }
 
-/// The key of a label or annotation.
+/// The key of a label.
 pub fn is_qualified_name(key: &str) -> bool {
     key.split_once('/').map_or(is_label_value(key), |(prefix, name)| is_dns_subdomain(prefix) && is_label_value(name))
 }
 
+/// Of an object's annotations together, keys included.
+pub const MAX_ANNOTATION_BYTES: usize = 256 * 1024;
+
+pub fn is_annotation_key(key: &str) -> bool {
+    is_qualified_name(&key.to_lowercase())
+}
+
+/// Whether `name` is `domain` or lies below it.
+pub fn is_in_domain(name: &str, domain: &str) -> bool {
+    name.strip_suffix(domain).is_some_and(|start| start.is_empty() || start.ends_with('.'))
+}
+
+/// In lowercase, with dashes in place of all but letters and digits.
+pub fn dashed(name: &str) -> String {
+    name.to_lowercase().replace(|character: char| !character.is_ascii_alphanumeric(), "-").trim_matches('-').into()
+}
+
 /// The name in lowercase with dashes, as a remedy, if that makes it `valid`.
 pub fn suggest_lowercase(name: &str, valid: impl Fn(&str) -> bool) -> Option<String> {
-    let dashed = name.to_lowercase().replace(|character: char| !character.is_ascii_alphanumeric(), "-");
-    Some(dashed.trim_matches('-')).filter(|candidate| valid(candidate)).map(crate::text::did_you_mean)
+    Some(dashed(name)).filter(|candidate| valid(candidate)).map(|candidate| crate::text::did_you_mean(&candidate))
 }
 
 /// The group of an `apiVersion`, empty for the core group.

@@ -48,6 +48,14 @@ pub fn closest<'c>(typed: &str, candidates: impl IntoIterator<Item = &'c str>) -
         .map(|(_, candidate)| candidate)
 }
 
+/// As in "a, b or c".
+pub fn listed(choices: &[&str]) -> String {
+    match choices {
+        [first @ .., last] if !first.is_empty() => format!("{} or {last}", first.join(", ")),
+        _ => choices.concat(),
+    }
+}
+
 pub fn did_you_mean(candidate: &str) -> String {
     format!("did you mean {}?", quoted(candidate))
 }

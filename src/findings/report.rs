@@ -106,8 +106,13 @@ impl<'a> Report<'a> {
     }
 
     pub fn suggest<'c>(&mut self, typed: &str, candidates: impl IntoIterator<Item = &'c str>) -> Option<String> {
+        self.suggest_with(|| text::suggestion(typed, candidates))
+    }
+
+    /// For a remedy whose search takes time that grows with the object.
+    pub fn suggest_with(&mut self, search: impl FnOnce() -> Option<String>) -> Option<String> {
         self.suggestions += 1;
-        (self.suggestions <= MAX_SUGGESTIONS).then(|| text::suggestion(typed, candidates))?
+        (self.suggestions <= MAX_SUGGESTIONS).then(search)?
     }
 
     pub fn denies(&self) -> bool {

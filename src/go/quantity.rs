@@ -53,7 +53,8 @@ impl<'a> Quantity<'a> {
         // Go trims the raw JSON, in which any other white space is an escape.
         let text = text.trim_matches(' ');
         let (has_minus, unsigned) = split_sign(text);
-        let (integer, fraction, suffix) = split_decimal(unsigned).ok_or(QuantityError::Malformed)?;
+        let number = split_decimal(unsigned);
+        let (integer, fraction, suffix) = number.unwrap_or(("", "", unsigned.strip_prefix('.').unwrap_or(unsigned)));
         let is_suffix = |known: &&str| known.len() == suffix.len() && known.bytes().eq(suffix.bytes());
         let suffix = if let Some(position) = SI_SUFFIXES.iter().position(is_suffix) {
             Suffix::Si(position as i32 * 3 - 9)
@@ -64,6 +65,10 @@ impl<'a> Quantity<'a> {
             // Go wraps the exponent to 32 bits.
             Suffix::Exponent(exponent.ok_or(QuantityError::Malformed)? as i32)
         };
+        // Go's fast path reads a number without digits, as in `Gi`, as 0.
+        if number.is_none() && (text.is_empty() || matches!(suffix, Suffix::Binary(5..) | Suffix::Exponent(..-9))) {
+            return Err(QuantityError::Malformed);
+        }
         let integer = &integer[integer.bytes().take_while(|digit| *digit == b'0').count()..];
         if integer.len() + fraction.len() > MAX_DIGITS
             || matches!(suffix, Suffix::Exponent(power) if power.unsigned_abs() > MAX_EXPONENT)
@@ -127,6 +132,15 @@ impl<'a> Quantity<'a> {
         let order = |size: &Magnitude| (!size.digits.is_empty(), size.digits.len() as i32 + size.exponent);
         let (ours, theirs) = (self.magnitude(-3), other.magnitude(-3));
         (order(&ours), &ours.digits) > (order(&theirs), &theirs.digits)
+    }
+
+    /// The size in thousandths, rounded up. It saturates.
+    pub fn thousandths(&self) -> i128 {
+        let size = self.magnitude(-3);
+        let digits = size.digits.iter().try_fold(0i128, |sum, digit| sum.checked_mul(10)?.checked_add((*digit).into()));
+        digits
+            .and_then(|digits| digits.checked_mul(10i128.checked_pow((size.exponent + 3) as u32)?))
+            .unwrap_or(i128::MAX)
     }
 
     /// The size, rounded up to a multiple of 10^`precision`.

@@ -164,6 +164,29 @@ impl<'a> Json<'a> {
         self.value().is_none_or(Value::is_null)
     }
 
+    /// Itself, unless it is absent.
+    #[inline]
+    pub fn present(self) -> Option<Self> {
+        (!self.is_absent()).then_some(self)
+    }
+
+    /// Itself, unless it is absent or `""`.
+    #[inline]
+    pub fn non_empty(self) -> Option<Self> {
+        self.present().filter(|field| field.as_str() != Some(""))
+    }
+
+    /// Itself, if its key is there, even with a null.
+    #[inline]
+    pub fn written(self) -> Option<Self> {
+        self.missing.is_none().then_some(self)
+    }
+
+    #[inline]
+    pub fn is_true(self) -> bool {
+        self.as_bool() == Some(true)
+    }
+
     #[inline]
     pub fn is_map(self) -> bool {
         self.value().is_some_and(Value::is_object)
@@ -236,4 +259,19 @@ impl<'a> Json<'a> {
     pub fn missing_key(self) -> Option<&'a str> {
         self.missing
     }
+}
+
+/// The fields whose text an earlier one has too. Empty ones do not count.
+#[inline]
+pub fn repeats<'a>(fields: impl Iterator<Item = Json<'a>>) -> impl Iterator<Item = Json<'a>> {
+    // Most lists have one name, which needs no set.
+    let (mut first, mut others) = ("", foldhash::HashSet::default());
+    fields.filter(move |field| match field.text() {
+        "" => false,
+        name if first.is_empty() => {
+            first = name;
+            false
+        }
+        name => name == first || !others.insert(name),
+    })
 }

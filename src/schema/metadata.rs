@@ -7,8 +7,6 @@ use serde_json::{Value, json};
 use super::{Fault, Schema, Walk};
 use crate::{names, text};
 
-const MAX_ANNOTATION_BYTES: usize = 256 * 1024;
-
 pub fn metadata_schema() -> &'static Schema {
     static SCHEMA: LazyLock<Schema> = LazyLock::new(|| {
         let (string, integer, flag) =
@@ -71,10 +69,12 @@ pub fn check_metadata(object: &Value) -> Vec<Fault> {
         }
     });
     walk.within(Ok("annotations"), |walk| {
-        for (key, _) in entries("annotations").filter(|(key, _)| !names::is_qualified_name(&key.to_lowercase())) {
+        for (key, _) in entries("annotations").filter(|(key, _)| !names::is_annotation_key(key)) {
             walk.fault(Some(key), invalid(key, qualified));
         }
-        if entries("annotations").map(|(key, value)| key.len() + value.len()).sum::<usize>() > MAX_ANNOTATION_BYTES {
+        if entries("annotations").map(|(key, value)| key.len() + value.len()).sum::<usize>()
+            > names::MAX_ANNOTATION_BYTES
+        {
             walk.fault(None, "are larger than 256 KiB in all");
         }
     });

@@ -19,7 +19,7 @@ pub fn from_yaml(text: &str) -> Vec<Value> {
 /// The built-in CRD of the kind in `src/kinds/{folder}`.
 pub fn crd(folder: &str) -> Value {
     let read = |path: &str| fs::read_to_string(repository("src/kinds").join(path)).unwrap();
-    from_yaml(&read(&format!("{folder}/crd.yaml")).replace("$PODSPEC", read("codeco/podspec.json").trim_end()))
+    from_yaml(&read(&format!("{folder}/crd.yaml")).replace("$PODSPEC", read("codeco/podspec/schema.json").trim_end()))
         .remove(0)
 }
 

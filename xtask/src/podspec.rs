@@ -8,7 +8,7 @@ use xtask::{objects, repository};
 pub fn run() -> Result<()> {
     let schemas = Plane::start(&[]).api.get("/openapi/v3/api/v1").ok()["components"]["schemas"].take();
     let podspec = structural(&schemas["io.k8s.api.core.v1.PodSpec"], &schemas);
-    Ok(std::fs::write(repository("src/kinds/codeco/podspec.json"), format!("{podspec}\n"))?)
+    Ok(std::fs::write(repository("src/kinds/codeco/podspec/schema.json"), format!("{podspec}\n"))?)
 }
 
 fn structural(schema: &Value, all: &Value) -> Value {

@@ -3,6 +3,7 @@
 use super::AppCheck;
 use super::view::is_swm_name;
 use crate::findings::{Level, Rule, Text};
+use crate::json::repeats;
 use crate::kinds::{Check, Scope};
 use crate::{names, text};
 
@@ -56,7 +57,7 @@ pub static DUPLICATE_SERVICE: AppCheck = Check {
     scopes: &[Scope::Spec],
     run: |app, report| {
         if app.service_positions.len() < app.services.len() {
-            super::view::repeats(app.services.iter().map(|service| service.name))
+            repeats(app.services.iter().map(|service| service.name))
                 .for_each(|name| report.add(name, || "names an earlier service too"));
         }
     },

@@ -3,9 +3,10 @@
 use foldhash::HashSet;
 
 use super::AppCheck;
-use super::view::{is_swm_name, repeats};
+use super::view::is_swm_name;
 use crate::findings::{Level, Rule, Text};
 use crate::go::{Duration, Quantity};
+use crate::json::repeats;
 use crate::kinds::{Check, Scope};
 use crate::{names, text};
 
@@ -60,22 +61,18 @@ pub static PORT_NOT_SERVED: AppCheck = Check {
     },
     scopes: &[Scope::Spec],
     run: |app, report| {
-        let ports_of = |position: usize| {
-            app.containers[position].ports.items().filter_map(|port| port.get("containerPort").as_i64())
-        };
-        let served: HashSet<_> = (0..app.containers.len())
-            .flat_map(|at| ports_of(at).map(move |port| (app.containers[at].service, port)))
-            .collect();
+        let mut served = HashSet::with_capacity_and_hasher(app.channels.len(), Default::default());
+        for (position, service) in app.services.iter().enumerate().filter(|_| !app.channels.is_empty()) {
+            service.ports().for_each(|port| _ = served.insert((position, port)));
+        }
         for channel in &app.channels {
             match (channel.port.as_i64(), app.peer_of(channel)) {
                 _ if channel.port.is_absent() => report.add(channel.port, || "is not set"),
                 (Some(0), _) => report.add(channel.port, || "is no usable port"),
                 (Some(port @ 1..=65535), Some(peer)) if !served.contains(&(peer, port)) => {
+                    let remedy = report
+                        .suggest_with(|| app.services[peer].ports().next().map(|port| format!("did you mean {port}?")));
                     report.add(channel.port, || {
-                        let first = app.containers.partition_point(|container| container.service < peer);
-                        let theirs =
-                            (first..app.containers.len()).take(8).take_while(|at| app.containers[*at].service == peer);
-                        let remedy = theirs.flat_map(ports_of).next().map(|port| format!("did you mean {port}?"));
                         Text::new(format!("is no containerPort of {}", text::quoted(channel.peer.text())), remedy)
                     })
                 }

@@ -1,5 +1,5 @@
 # The fields that CODECO documents, of 2024 and 2026 together. Like ACM's own CRD, it lacks
-# avgServiceFailure. The podspec's schema is filled in from podspec.json.
+# avgServiceFailure. The podspec's schema is filled in from podspec/schema.json.
 apiVersion: apiextensions.k8s.io/v1
 kind: CustomResourceDefinition
 metadata:

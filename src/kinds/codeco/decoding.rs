@@ -7,7 +7,7 @@ use crate::go::Mismatch;
 use crate::go::Type::{self, Int64, List, String, Strings, Struct};
 use crate::json::{Document, Json};
 
-pub const PODSPEC_SCHEMA: &str = include_str!("podspec.json");
+pub const PODSPEC_SCHEMA: &str = include_str!("podspec/schema.json");
 
 static SPEC: LazyLock<Type> = LazyLock::new(|| {
     const SETTINGS: Type = Strings(&["minBandwidth", "bandwidth", "maxDelay", "frameSize", "sendInterval"]);

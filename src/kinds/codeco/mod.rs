@@ -3,8 +3,7 @@
 mod app_rules;
 mod channel_rules;
 mod decoding;
-mod pod_rules;
-mod quantity_rules;
+mod podspec;
 mod spec;
 mod status;
 mod view;
@@ -24,14 +23,6 @@ static CHECKS: &[&AppCheck] = &[
     &app_rules::DUPLICATE_SERVICE,
     &channel_rules::CHANNEL_NAME,
     &channel_rules::PORT_RANGE,
-    &pod_rules::NO_CONTAINERS,
-    &pod_rules::CONTAINER_NAME,
-    &pod_rules::DUPLICATE_CONTAINER,
-    &pod_rules::IMAGE,
-    &pod_rules::CONTAINER_PORT,
-    &quantity_rules::NEGATIVE,
-    &quantity_rules::REQUEST_OVER_LIMIT,
-    &pod_rules::UNKNOWN_VOLUME,
     &channel_rules::PORT_NOT_SERVED,
     &channel_rules::UNKNOWN_SERVICE,
     &channel_rules::TO_SELF,
@@ -53,8 +44,8 @@ pub static KIND: Kind = Kind {
     plural: "codecoapps",
     crd: Some(|| include_str!("crd.yaml").replace("$PODSPEC", decoding::PODSPEC_SCHEMA.trim_end())),
     rules: || {
-        let decoding = KIND.undecodable.iter().map(|rule| (*rule, Scope::Spec));
-        Check::list(CHECKS).into_iter().chain(decoding).chain([(&status::CRD_LACKS_FIELD, Scope::Status)]).collect()
+        let of_walks = KIND.undecodable.iter().chain(podspec::RULES).map(|rule| (*rule, Scope::Spec));
+        Check::list(CHECKS).into_iter().chain(of_walks).chain([(&status::CRD_LACKS_FIELD, Scope::Status)]).collect()
     },
     check,
     mutate: |write, context, patch| match write.to_status {
@@ -78,6 +69,9 @@ fn check<'a>(scope: Scope, object: Json<'a>, context: &Context<'_>, report: &mut
     }
     let app = App::new(object, context);
     run_checks(CHECKS, scope, report, |run, report| run(&app, report));
+    if scope == Scope::Spec {
+        app.services.iter().for_each(|service| podspec::check(service.podspec, service.name, report));
+    }
 }
 
 /// A command line, a header, and an env entry down to its source: people write `NAME=value` anywhere in one.

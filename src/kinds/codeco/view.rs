@@ -1,10 +1,7 @@
 //! The parts of a CodecoApp that its rules look at, found once.
 
-use std::cell::OnceCell;
-
 use foldhash::HashMap;
 
-use crate::go::QuantityError;
 use crate::json::Json;
 use crate::kinds::Context;
 
@@ -13,13 +10,9 @@ pub struct App<'a, 'c> {
     pub object: Json<'a>,
     pub spec: Json<'a>,
     pub services: Vec<Service<'a>>,
-    /// Of all services, init containers included.
-    pub containers: Vec<Container<'a>>,
     pub channels: Vec<Channel<'a>>,
     /// The first service of each name.
     pub service_positions: HashMap<&'a str, usize>,
-    /// Found by the first rule that needs them.
-    pub faulty_quantities: OnceCell<Vec<(Json<'a>, Option<QuantityError>)>>,
 }
 
 pub struct Service<'a> {
@@ -27,14 +20,14 @@ pub struct Service<'a> {
     pub podspec: Json<'a>,
 }
 
-pub struct Container<'a> {
-    pub service: usize,
-    pub env: Json<'a>,
-    pub name: Json<'a>,
-    pub image: Json<'a>,
-    pub ports: Json<'a>,
-    pub resources: Json<'a>,
-    pub mounts: Json<'a>,
+impl Service<'_> {
+    /// The `containerPort` of every port, init containers included.
+    pub fn ports(&self) -> impl Iterator<Item = i64> {
+        let containers = self.podspec.pick(["containers", "initContainers"]).into_iter().flat_map(Json::items);
+        containers
+            .flat_map(|container| container.get("ports").items())
+            .filter_map(|port| port.get("containerPort").as_i64())
+    }
 }
 
 pub struct Channel<'a> {
@@ -60,20 +53,13 @@ impl<'a, 'c> App<'a, 'c> {
             object,
             spec,
             services: Vec::with_capacity(services.len()),
-            containers: Vec::with_capacity(expected),
             channels: Vec::with_capacity(expected),
             service_positions: HashMap::with_capacity_and_hasher(expected, Default::default()),
-            faulty_quantities: OnceCell::new(),
         };
         for (service, entry) in services.enumerate() {
             let [name, podspec, channels] = entry.pick(["serviceName", "podspec", "serviceChannels"]);
             app.service_positions.entry(name.text()).or_insert(service);
             app.services.push(Service { name, podspec });
-            for container in podspec.pick(["containers", "initContainers"]).into_iter().flat_map(Json::items) {
-                let [name, image, ports, resources, mounts, env] =
-                    container.pick(["name", "image", "ports", "resources", "volumeMounts", "env"]);
-                app.containers.push(Container { service, env, name, image, ports, resources, mounts });
-            }
             for channel in channels.items() {
                 let [name, class, settings, other] =
                     channel.pick(["channelName", "serviceClass", "advancedChannelSettings", "otherService"]);
@@ -83,11 +69,6 @@ impl<'a, 'c> App<'a, 'c> {
             }
         }
         app
-    }
-
-    /// The containers of each service that has any.
-    pub fn pods(&self) -> impl Iterator<Item = &[Container<'a>]> {
-        self.containers.chunk_by(|a, b| a.service == b.service)
     }
 
     /// The position of the service that a channel leads to, if it is in this object.
@@ -102,18 +83,4 @@ pub fn is_swm_name(name: &str) -> bool {
         && name.starts_with(|first: char| first.is_ascii_lowercase())
         && !name.ends_with('-')
         && name.bytes().all(|byte| matches!(byte, b'a'..=b'z' | b'0'..=b'9' | b'-'))
-}
-
-/// The fields whose text an earlier one has too. Empty ones do not count.
-pub fn repeats<'a>(fields: impl Iterator<Item = Json<'a>>) -> impl Iterator<Item = Json<'a>> {
-    // Most lists have one name, which needs no set.
-    let (mut first, mut others) = ("", foldhash::HashSet::default());
-    fields.filter(move |field| match field.text() {
-        "" => false,
-        name if first.is_empty() => {
-            first = name;
-            false
-        }
-        name => name == first || !others.insert(name),
-    })
 }

@@ -55,7 +55,7 @@ impl<'a> Profile<'a> {
             spec,
             status: object.get("status"),
             query: spec.get("query"),
-            endpoint: Some(spec.at(&["props", "endpoint"])).filter(|endpoint| endpoint.missing_key().is_none()),
+            endpoint: spec.at(&["props", "endpoint"]).written(),
             is_built_in: context
                 .config
                 .ido

@@ -1,0 +1,85 @@
+//! Whether a podspec can become a Pod, one file an area. Each allows for the API server's own defaults.
+//!
+//! Where releases from 1.30 to 1.37 differ, the most lenient one that keeps the field counts. A field
+//! that is not known here is never a fault.
+
+mod claims;
+mod containers;
+mod downward_api;
+mod faults;
+mod formats;
+mod image;
+mod mounts;
+mod policies;
+mod ports;
+mod resources;
+mod selectors;
+mod view;
+mod volumes;
+
+use faults::Faults;
+use view::{Container, Pod};
+
+use crate::findings::{Report, Rule};
+use crate::json::Json;
+
+/// The reason of most rules here.
+const REJECTED: &str = "The API server rejects the Pod.";
+
+pub static RULES: &[&Rule] = &[
+    &containers::NONE,
+    &containers::NAME,
+    &containers::DUPLICATE,
+    &containers::EPHEMERAL,
+    &image::MISSING,
+    &ports::PORT,
+    &policies::POLICY,
+    &resources::NEGATIVE,
+    &resources::REQUEST_OVER_LIMIT,
+    &resources::RESOURCES,
+    &claims::CLAIM,
+    &mounts::UNKNOWN_VOLUME,
+    &mounts::MOUNT,
+    &volumes::VOLUME,
+    &faults::VERSION_DEPENDENT,
+    &image::UNPARSABLE,
+    &resources::UNIT,
+];
+
+/// Visits only the fields that are there, which in most podspecs are few.
+pub fn check<'a>(podspec: Json<'a>, service_name: Json<'a>, report: &mut Report<'a>) {
+    let pod = &Pod::new(podspec);
+    containers::check_list(pod, service_name, report);
+    for container in &pod.containers {
+        check_container(container, pod, report);
+    }
+    for (key, field) in podspec.entries().filter(|(_, field)| !field.is_absent()) {
+        match key {
+            "containers" | "initContainers" => {}
+            "ephemeralContainers" => containers::check_ephemeral(field, report),
+            "restartPolicy" => policies::check_pod_restart(field, report),
+            "resourceClaims" => claims::check_pod_claims(field, report),
+            "volumes" => volumes::check(field, report),
+            _ => {}
+        }
+    }
+}
+
+fn check_container<'a>(container: &Container<'a>, pod: &Pod<'a>, report: &mut Report<'a>) {
+    containers::check_name(container.name, report);
+    image::check(container.image, report);
+    for (key, field) in container.fields.entries().filter(|(_, field)| !field.is_absent()) {
+        match key {
+            "ports" => ports::check(field, report),
+            "imagePullPolicy" => policies::check_image_pull(field, report),
+            "terminationMessagePolicy" => policies::check_termination_message(field, report),
+            "restartPolicy" => policies::check_container_restart(field, report),
+            "restartPolicyRules" => policies::check_restart_rules(field, container, report),
+            "resizePolicy" => policies::check_resize(field, container, pod, report),
+            "resources" => resources::check(field, pod, report),
+            "volumeMounts" => mounts::check(field, container, pod, report),
+            "volumeDevices" => mounts::check_devices(field, container, pod, report),
+            _ => {}
+        }
+    }
+}
