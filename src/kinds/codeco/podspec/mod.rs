@@ -6,6 +6,7 @@
 mod claims;
 mod containers;
 mod downward_api;
+mod env;
 mod faults;
 mod formats;
 mod image;
@@ -33,6 +34,7 @@ pub static RULES: &[&Rule] = &[
     &containers::EPHEMERAL,
     &image::MISSING,
     &ports::PORT,
+    &env::ENV,
     &policies::POLICY,
     &resources::NEGATIVE,
     &resources::REQUEST_OVER_LIMIT,
@@ -71,6 +73,8 @@ fn check_container<'a>(container: &Container<'a>, pod: &Pod<'a>, report: &mut Re
     for (key, field) in container.fields.entries().filter(|(_, field)| !field.is_absent()) {
         match key {
             "ports" => ports::check(field, report),
+            "env" => env::check(field, pod, report),
+            "envFrom" => env::check_from(field, report),
             "imagePullPolicy" => policies::check_image_pull(field, report),
             "terminationMessagePolicy" => policies::check_termination_message(field, report),
             "restartPolicy" => policies::check_container_restart(field, report),
