@@ -13,6 +13,7 @@ mod image;
 mod mounts;
 mod policies;
 mod ports;
+mod probes;
 mod resources;
 mod selectors;
 mod view;
@@ -35,6 +36,8 @@ pub static RULES: &[&Rule] = &[
     &image::MISSING,
     &ports::PORT,
     &env::ENV,
+    &probes::PROBE,
+    &probes::LIFECYCLE,
     &policies::POLICY,
     &resources::NEGATIVE,
     &resources::REQUEST_OVER_LIMIT,
@@ -45,6 +48,7 @@ pub static RULES: &[&Rule] = &[
     &volumes::VOLUME,
     &faults::VERSION_DEPENDENT,
     &image::UNPARSABLE,
+    &probes::UNKNOWN_PORT,
     &resources::UNIT,
 ];
 
@@ -75,6 +79,9 @@ fn check_container<'a>(container: &Container<'a>, pod: &Pod<'a>, report: &mut Re
             "ports" => ports::check(field, report),
             "env" => env::check(field, pod, report),
             "envFrom" => env::check_from(field, report),
+            "livenessProbe" | "startupProbe" => probes::check_liveness(field, container, report),
+            "readinessProbe" => probes::check_readiness(field, container, report),
+            "lifecycle" => probes::check_lifecycle(field, container, pod, report),
             "imagePullPolicy" => policies::check_image_pull(field, report),
             "terminationMessagePolicy" => policies::check_termination_message(field, report),
             "restartPolicy" => policies::check_container_restart(field, report),
