@@ -11,6 +11,7 @@ mod faults;
 mod formats;
 mod image;
 mod mounts;
+mod pod_resources;
 mod policies;
 mod ports;
 mod probes;
@@ -64,6 +65,8 @@ pub fn check<'a>(podspec: Json<'a>, service_name: Json<'a>, report: &mut Report<
             "containers" | "initContainers" => {}
             "ephemeralContainers" => containers::check_ephemeral(field, report),
             "restartPolicy" => policies::check_pod_restart(field, report),
+            "resources" => pod_resources::check(field, pod, report),
+            "overhead" => pod_resources::check_overhead(field, pod, report),
             "resourceClaims" => claims::check_pod_claims(field, report),
             "volumes" => volumes::check(field, report),
             _ => {}
