@@ -3,6 +3,7 @@
 //! Where releases from 1.30 to 1.37 differ, the most lenient one that keeps the field counts. A field
 //! that is not known here is never a fault.
 
+mod affinity;
 mod claims;
 mod containers;
 mod downward_api;
@@ -47,6 +48,7 @@ pub static RULES: &[&Rule] = &[
     &mounts::UNKNOWN_VOLUME,
     &mounts::MOUNT,
     &volumes::VOLUME,
+    &affinity::AFFINITY,
     &faults::VERSION_DEPENDENT,
     &image::UNPARSABLE,
     &probes::UNKNOWN_PORT,
@@ -69,6 +71,8 @@ pub fn check<'a>(podspec: Json<'a>, service_name: Json<'a>, report: &mut Report<
             "overhead" => pod_resources::check_overhead(field, pod, report),
             "resourceClaims" => claims::check_pod_claims(field, report),
             "volumes" => volumes::check(field, report),
+            "nodeSelector" => affinity::check_node_selector(field, report),
+            "affinity" => affinity::check(field, report),
             _ => {}
         }
     }
