@@ -18,6 +18,7 @@ mod ports;
 mod probes;
 mod resources;
 mod selectors;
+mod tolerations;
 mod view;
 mod volumes;
 
@@ -49,6 +50,7 @@ pub static RULES: &[&Rule] = &[
     &mounts::MOUNT,
     &volumes::VOLUME,
     &affinity::AFFINITY,
+    &tolerations::TOLERATION,
     &faults::VERSION_DEPENDENT,
     &image::UNPARSABLE,
     &probes::UNKNOWN_PORT,
@@ -73,6 +75,7 @@ pub fn check<'a>(podspec: Json<'a>, service_name: Json<'a>, report: &mut Report<
             "volumes" => volumes::check(field, report),
             "nodeSelector" => affinity::check_node_selector(field, report),
             "affinity" => affinity::check(field, report),
+            "tolerations" => tolerations::check(field, report),
             _ => {}
         }
     }
