@@ -18,6 +18,7 @@ mod ports;
 mod probes;
 mod resources;
 mod selectors;
+mod spread;
 mod tolerations;
 mod view;
 mod volumes;
@@ -51,6 +52,7 @@ pub static RULES: &[&Rule] = &[
     &volumes::VOLUME,
     &affinity::AFFINITY,
     &tolerations::TOLERATION,
+    &spread::SPREAD,
     &faults::VERSION_DEPENDENT,
     &image::UNPARSABLE,
     &probes::UNKNOWN_PORT,
@@ -76,6 +78,7 @@ pub fn check<'a>(podspec: Json<'a>, service_name: Json<'a>, report: &mut Report<
             "nodeSelector" => affinity::check_node_selector(field, report),
             "affinity" => affinity::check(field, report),
             "tolerations" => tolerations::check(field, report),
+            "topologySpreadConstraints" => spread::check(field, report),
             _ => {}
         }
     }
