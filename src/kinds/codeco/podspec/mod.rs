@@ -6,6 +6,7 @@
 mod affinity;
 mod claims;
 mod containers;
+mod dns;
 mod downward_api;
 mod env;
 mod faults;
@@ -53,6 +54,7 @@ pub static RULES: &[&Rule] = &[
     &affinity::AFFINITY,
     &tolerations::TOLERATION,
     &spread::SPREAD,
+    &dns::DNS,
     &faults::VERSION_DEPENDENT,
     &image::UNPARSABLE,
     &probes::UNKNOWN_PORT,
@@ -79,6 +81,11 @@ pub fn check<'a>(podspec: Json<'a>, service_name: Json<'a>, report: &mut Report<
             "affinity" => affinity::check(field, report),
             "tolerations" => tolerations::check(field, report),
             "topologySpreadConstraints" => spread::check(field, report),
+            "dnsPolicy" => dns::check_policy(field, pod, report),
+            "dnsConfig" => dns::check_config(field, report),
+            "hostAliases" => dns::check_host_aliases(field, report),
+            "hostname" | "subdomain" => dns::check_host_name(field, report),
+            "hostnameOverride" => dns::check_hostname_override(field, pod, report),
             _ => {}
         }
     }
