@@ -11,6 +11,7 @@ mod downward_api;
 mod env;
 mod faults;
 mod formats;
+mod host;
 mod image;
 mod mounts;
 mod pod_resources;
@@ -55,6 +56,7 @@ pub static RULES: &[&Rule] = &[
     &tolerations::TOLERATION,
     &spread::SPREAD,
     &dns::DNS,
+    &host::HOST,
     &faults::VERSION_DEPENDENT,
     &image::UNPARSABLE,
     &probes::UNKNOWN_PORT,
@@ -65,6 +67,7 @@ pub static RULES: &[&Rule] = &[
 pub fn check<'a>(podspec: Json<'a>, service_name: Json<'a>, report: &mut Report<'a>) {
     let pod = &Pod::new(podspec);
     containers::check_list(pod, service_name, report);
+    host::check_ports(pod, report);
     for container in &pod.containers {
         check_container(container, pod, report);
     }
@@ -86,6 +89,8 @@ pub fn check<'a>(podspec: Json<'a>, service_name: Json<'a>, report: &mut Report<
             "hostAliases" => dns::check_host_aliases(field, report),
             "hostname" | "subdomain" => dns::check_host_name(field, report),
             "hostnameOverride" => dns::check_hostname_override(field, pod, report),
+            "hostUsers" => host::check_user_namespace(field, pod, report),
+            "shareProcessNamespace" => host::check_process_namespace(field, pod, report),
             _ => {}
         }
     }
