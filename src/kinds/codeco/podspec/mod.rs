@@ -14,6 +14,7 @@ mod formats;
 mod host;
 mod image;
 mod mounts;
+mod os;
 mod pod_resources;
 mod policies;
 mod ports;
@@ -57,6 +58,7 @@ pub static RULES: &[&Rule] = &[
     &spread::SPREAD,
     &dns::DNS,
     &host::HOST,
+    &os::OS,
     &faults::VERSION_DEPENDENT,
     &image::UNPARSABLE,
     &probes::UNKNOWN_PORT,
@@ -68,6 +70,7 @@ pub fn check<'a>(podspec: Json<'a>, service_name: Json<'a>, report: &mut Report<
     let pod = &Pod::new(podspec);
     containers::check_list(pod, service_name, report);
     host::check_ports(pod, report);
+    os::check_host_process(pod, report);
     for container in &pod.containers {
         check_container(container, pod, report);
     }
@@ -91,6 +94,7 @@ pub fn check<'a>(podspec: Json<'a>, service_name: Json<'a>, report: &mut Report<
             "hostnameOverride" => dns::check_hostname_override(field, pod, report),
             "hostUsers" => host::check_user_namespace(field, pod, report),
             "shareProcessNamespace" => host::check_process_namespace(field, pod, report),
+            "os" => os::check(field, pod, report),
             _ => {}
         }
     }
