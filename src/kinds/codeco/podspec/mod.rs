@@ -20,6 +20,7 @@ mod policies;
 mod ports;
 mod probes;
 mod resources;
+mod security;
 mod selectors;
 mod spread;
 mod tolerations;
@@ -58,11 +59,13 @@ pub static RULES: &[&Rule] = &[
     &spread::SPREAD,
     &dns::DNS,
     &host::HOST,
+    &security::SECURITY_CONTEXT,
     &os::OS,
     &faults::VERSION_DEPENDENT,
     &image::UNPARSABLE,
     &probes::UNKNOWN_PORT,
     &resources::UNIT,
+    &security::ROOT_USER,
 ];
 
 /// Visits only the fields that are there, which in most podspecs are few.
@@ -94,6 +97,7 @@ pub fn check<'a>(podspec: Json<'a>, service_name: Json<'a>, report: &mut Report<
             "hostnameOverride" => dns::check_hostname_override(field, pod, report),
             "hostUsers" => host::check_user_namespace(field, pod, report),
             "shareProcessNamespace" => host::check_process_namespace(field, pod, report),
+            "securityContext" => security::check_pod(field, pod, report),
             "os" => os::check(field, pod, report),
             _ => {}
         }
@@ -103,6 +107,7 @@ pub fn check<'a>(podspec: Json<'a>, service_name: Json<'a>, report: &mut Report<
 fn check_container<'a>(container: &Container<'a>, pod: &Pod<'a>, report: &mut Report<'a>) {
     containers::check_name(container.name, report);
     image::check(container.image, report);
+    security::check_root_user(container, pod, report);
     for (key, field) in container.fields.entries().filter(|(_, field)| !field.is_absent()) {
         match key {
             "ports" => ports::check(field, report),
@@ -119,6 +124,7 @@ fn check_container<'a>(container: &Container<'a>, pod: &Pod<'a>, report: &mut Re
             "resources" => resources::check(field, pod, report),
             "volumeMounts" => mounts::check(field, container, pod, report),
             "volumeDevices" => mounts::check_devices(field, container, pod, report),
+            "securityContext" => security::check_container(field, pod, report),
             _ => {}
         }
     }
