@@ -15,6 +15,7 @@ mod host;
 mod image;
 mod mounts;
 mod os;
+mod pod_fields;
 mod pod_resources;
 mod policies;
 mod ports;
@@ -61,11 +62,13 @@ pub static RULES: &[&Rule] = &[
     &host::HOST,
     &security::SECURITY_CONTEXT,
     &os::OS,
+    &pod_fields::POD_FIELD,
     &faults::VERSION_DEPENDENT,
     &image::UNPARSABLE,
     &probes::UNKNOWN_PORT,
     &resources::UNIT,
     &security::ROOT_USER,
+    &pod_fields::PRIORITY,
 ];
 
 /// Visits only the fields that are there, which in most podspecs are few.
@@ -99,7 +102,7 @@ pub fn check<'a>(podspec: Json<'a>, service_name: Json<'a>, report: &mut Report<
             "shareProcessNamespace" => host::check_process_namespace(field, pod, report),
             "securityContext" => security::check_pod(field, pod, report),
             "os" => os::check(field, pod, report),
-            _ => {}
+            _ => pod_fields::check(key, field, pod, report),
         }
     }
 }
