@@ -1,4 +1,4 @@
-//! The offline commands against the real server's dry run, and the podspec rules against real Pods.
+//! The offline commands against the real server's dry run.
 
 use std::collections::BTreeSet;
 
@@ -82,20 +82,4 @@ fn check_and_mutate_agree_with_the_servers_dry_run() {
         "{admitted} admitted, {denied} denied of {}",
         replies.len()
     );
-}
-
-#[test]
-fn no_podspec_that_is_accepted_as_a_pod_is_denied() {
-    let (cluster, namespace) = shared();
-    let (mut rng, mut accepted) = (Rng::with_seed(443), 0);
-    for _ in 0..600 {
-        let podspec = generate::podspec(&mut rng);
-        let as_pod = cluster.api.dry_run(&with(pod(&namespace, json!({}), None), "/spec", podspec.clone()));
-        let as_app =
-            cluster.api.dry_run(&with(app(&namespace, "shop", 1), &format!("{SERVICES}/0/podspec"), podspec.clone()));
-        // These podspecs have only faults that admitd knows, so the reverse holds too.
-        assert_eq!(as_pod.is_ok(), as_app.is_ok(), "{podspec}\n{}\n{}", as_pod.message(), as_app.message());
-        accepted += usize::from(as_pod.is_ok());
-    }
-    assert!((100..500).contains(&accepted), "{accepted}");
 }

@@ -21,6 +21,7 @@ mod karmada;
 mod lifecycle;
 mod limits;
 mod never_trapped;
+mod pod_validation;
 mod pods;
 mod properties;
 mod repair;

@@ -4,6 +4,7 @@ pub mod fixtures;
 pub mod gate;
 pub mod generate;
 pub mod latch;
+pub mod podspecs;
 pub mod proxy;
 
 use std::ops::Deref;

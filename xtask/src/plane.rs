@@ -41,6 +41,10 @@ pub fn kubeconfig(server: &str, ca: &str, token: &str) -> Value {
 impl Plane {
     /// `flags` go to kube-apiserver.
     pub fn start(flags: &[&str]) -> Self {
+        Self::start_release(&tools::control_plane("kube-apiserver"), flags)
+    }
+
+    pub fn start_release(api_server: &Path, flags: &[&str]) -> Self {
         let folder = tempfile::Builder::new().prefix("admitd-").tempdir().unwrap();
         let write = |name: &str, content: &dyn ToString| {
             fs::write(folder.path().join(name), content.to_string()).unwrap();
@@ -67,7 +71,7 @@ impl Plane {
             "egress.json",
             &json!({"apiVersion": "apiserver.k8s.io/v1beta1", "kind": "EgressSelectorConfiguration", "egressSelections": selections}),
         );
-        let mut server_command = Command::new(tools::control_plane("kube-apiserver"));
+        let mut server_command = Command::new(api_server);
         server_command
             .current_dir(&folder)
             .args([format!("--etcd-servers={etcd_url}"), format!("--secure-port={port}")])

@@ -43,6 +43,12 @@ pub fn controller_manager() -> PathBuf {
     beside.unwrap_or_else(|| extra("kube-controller-manager", "kubernetes-server=1.34.3"))
 }
 
+/// Of the oldest release that admitd supports.
+pub fn oldest_api_server() -> PathBuf {
+    let folder = from_conda("kubernetes-1.30.3", &["kubernetes-server=1.30.3"]);
+    folder.expect("cannot install Kubernetes 1.30").join("kube-apiserver")
+}
+
 pub fn helm() -> PathBuf {
     extra("helm", "kubernetes-helm")
 }
