@@ -4,11 +4,13 @@ mod duration;
 mod quantity;
 mod timestamp;
 mod types;
+mod url;
 
 pub use duration::Duration;
 pub use quantity::{Quantity, QuantityError};
 pub use timestamp::Timestamp;
 pub use types::{Mismatch, Type};
+pub use url::is_http_url;
 
 /// Splits off the leading ASCII digits.
 fn split_digits(text: &str) -> (&str, &str) {

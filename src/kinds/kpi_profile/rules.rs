@@ -1,17 +1,11 @@
 //! A KPIProfile's rules. The endpoint is only ever parsed, never dialled.
 
 use super::ProfileCheck;
-use crate::findings::{Level, Rule};
+use crate::findings::{Level, Rule, Text};
+use crate::go::is_http_url;
 use crate::json::Shape;
 use crate::kinds::{Check, Scope};
-
-fn is_http_url(text: &str) -> bool {
-    // The URL crate mends stray spaces and slashes, which Go does not.
-    let has_authority = text
-        .split_once("://")
-        .is_some_and(|(scheme, rest)| scheme.bytes().all(|byte| byte.is_ascii_alphabetic()) && !rest.starts_with('/'));
-    has_authority && url::Url::parse(text).is_ok_and(|url| matches!(url.scheme(), "http" | "https"))
-}
+use crate::text;
 
 pub static ENDPOINT: ProfileCheck = Check {
     rule: Rule {
@@ -27,7 +21,8 @@ pub static ENDPOINT: ProfileCheck = Check {
         if let Some(endpoint) =
             profile.queried_endpoint().filter(|endpoint| is_text(endpoint) && !is_http_url(endpoint.text()))
         {
-            report.add(endpoint, || "is not an absolute http(s) URL");
+            let remedy = || Some(endpoint.text().trim()).filter(|trimmed| is_http_url(trimmed)).map(text::did_you_mean);
+            report.add(endpoint, || Text::new("is not an absolute http(s) URL", remedy()));
         }
     },
 };
