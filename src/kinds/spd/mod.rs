@@ -32,6 +32,7 @@ static CHECKS: &[&SpdCheck] = &[
     &indicator_rules::REPEATED_LEVEL,
     &hash::UNDECODABLE,
     &extended::MALFORMED,
+    &target::NAME,
     &target::DOUBTFUL_KIND,
     &target::MISSING,
     &target::NOT_PROFILED,

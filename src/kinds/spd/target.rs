@@ -54,10 +54,15 @@ pub fn taken(target: &Target, holder: &str, config: &Config) -> Finding {
     let holder = text::plain(holder);
     let problem =
         format!("{} {} already has the SPD \"{holder}\"", text::plain(&target.kind), text::quoted(&target.name));
-    let remedy = format!(
-        "edit that SPD, or delete or retarget it first (kubectl -n {} delete spd {holder})",
-        text::plain(&target.namespace)
-    );
+    // Katalyst makes an SPD of the workload's name, and makes it again once it is deleted.
+    let remedy = if holder == *target.name {
+        format!(
+            "name this SPD \"{holder}\" and apply it over that one, since Katalyst reads only the SPD of its workload's name"
+        )
+    } else {
+        let namespace = text::plain(&target.namespace);
+        format!("edit that SPD, or delete or retarget it first (kubectl -n {namespace} delete spd {holder})")
+    };
     Finding::new(&DUPLICATE, config.level(&DUPLICATE), Path::of(&["spec", "targetRef"]), Text::new(problem, remedy))
 }
 
@@ -99,6 +104,24 @@ pub static MALFORMED: SpdCheck = Check {
 fn is_kind(kind: &str) -> bool {
     kind.starts_with(|first: char| first.is_ascii_alphabetic()) && names::is_dns_label(&kind.to_ascii_lowercase())
 }
+
+pub static NAME: SpdCheck = Check {
+    rule: Rule {
+        id: "spd-name",
+        level: Level::Warn,
+        summary: "An SPD's name is not its workload's",
+        why: "Since v0.5.7 Katalyst marks Pods with the workload's name, and its node agents fetch the SPD of that name. Any other goes unread.",
+        remedy: "give the SPD its workload's name",
+    },
+    scopes: &[Scope::Spec],
+    run: |spd, report| {
+        let (name, workload) = (spd.object.at(&["metadata", "name"]), reference(spd.object)[1].text());
+        if name.text() != workload && names::is_dns_subdomain(workload) {
+            let remedy = || format!("name it {}, or Katalyst will not read it", text::quoted(workload));
+            report.add(name, || Text::new("is not the workload's name", remedy()));
+        }
+    },
+};
 
 pub static DOUBTFUL_KIND: SpdCheck = Check {
     rule: Rule {
