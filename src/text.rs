@@ -48,6 +48,29 @@ pub fn closest<'c>(typed: &str, candidates: impl IntoIterator<Item = &'c str>) -
         .map(|(_, candidate)| candidate)
 }
 
+/// The known name that `typed` differs from only by letter case and one slip. It is stricter than [`closest`], for
+/// where an unknown name may well be right.
+pub fn slip_of<'k>(typed: &str, known: impl IntoIterator<Item = &'k str>) -> Option<&'k str> {
+    known.into_iter().find(|known| *known != typed && is_slip(typed.as_bytes(), known.as_bytes()))
+}
+
+fn is_slip(typed: &[u8], known: &[u8]) -> bool {
+    if typed.len().abs_diff(known.len()) > 1 {
+        return false;
+    }
+    let is_same = |(a, b): &(&u8, &u8)| a.eq_ignore_ascii_case(b);
+    let start = typed.iter().zip(known).take_while(is_same).count();
+    let end = typed[start..].iter().rev().zip(known[start..].iter().rev()).take_while(is_same).count();
+    match (&typed[start..typed.len() - end], &known[start..known.len() - end]) {
+        ([], []) => true,
+        // In a very short name one letter makes another word, and another number makes a sibling.
+        (ours, theirs) if known.len() < 4 || ours.iter().chain(theirs).all(u8::is_ascii_digit) => false,
+        ([] | [_], [] | [_]) => true,
+        ([a, b], [c, d]) => is_same(&(a, d)) && is_same(&(b, c)),
+        _ => false,
+    }
+}
+
 /// As in "a, b or c".
 pub fn listed(choices: &[&str]) -> String {
     match choices {
@@ -74,6 +97,26 @@ mod tests {
         assert_eq!(closest("upperbound", ["LowerBound", "UpperBound"]), Some("UpperBound"));
         assert_eq!(closest("bakcend", ["frontend", "backend"]), Some("backend"));
         assert_eq!(closest("database", ["frontend", "backend"]), None);
+    }
+
+    #[test]
+    fn one_slip_is_one_edit_that_makes_no_sibling() {
+        let known = ["RPCLatency", "cpi", "shop-1"];
+        for (typed, meant) in [
+            ("RPCLatancy", 0),
+            ("rpclatency", 0),
+            ("RPCLatnecy", 0),
+            ("RPC_Latency", 0),
+            ("RPCLatenc", 0),
+            ("CPI", 1),
+            ("shpo-1", 2),
+        ] {
+            assert_eq!(slip_of(typed, known), Some(known[meant]));
+        }
+        assert_eq!(
+            ["RPCLatency", "DBLatency", "RPCLatency2", "cpu", "shop-2", ""].map(|typed| slip_of(typed, known)),
+            [None; 6]
+        );
     }
 
     #[test]

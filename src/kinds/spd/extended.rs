@@ -39,7 +39,7 @@ const PORTRAIT: Type = Struct(&[
     ),
 ]);
 
-const REGISTERED: [(&str, Type); 4] = [
+pub const REGISTERED: [(&str, Type); 4] = [
     ("TransparentMemoryOffloading", Struct(&[("configDetail", MEMORY_OFFLOADING)])),
     ("ResourcePortrait", Struct(&[("configs", List(&PORTRAIT))])),
     ("ReclaimResource", Struct(&[("disableReclaimLevel", String)])),

@@ -6,6 +6,7 @@ mod generation;
 mod go_types;
 mod hash;
 mod indicator_rules;
+mod spelling;
 mod target;
 
 pub use encode::preimage;
@@ -32,8 +33,10 @@ static CHECKS: &[&SpdCheck] = &[
     &indicator_rules::REPEATED_LEVEL,
     &hash::UNDECODABLE,
     &extended::MALFORMED,
+    &spelling::MISSPELT,
     &target::NAME,
     &target::DOUBTFUL_KIND,
+    &target::NO_PODS,
     &target::MISSING,
     &target::NOT_PROFILED,
     &hash::STALE,

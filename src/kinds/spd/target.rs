@@ -8,6 +8,20 @@ use crate::kinds::{Answer, Check, Context, Found, Query, Scope, Target, Write};
 use crate::{names, text};
 
 pub const PROFILING_SWITCH: &[&str] = &["metadata", "annotations", "spd.katalyst.kubewharf.io/enable"];
+const PODLESS_KINDS: [&str; 12] = [
+    "Service",
+    "Endpoints",
+    "Ingress",
+    "NetworkPolicy",
+    "ConfigMap",
+    "Secret",
+    "ServiceAccount",
+    "Namespace",
+    "Node",
+    "PersistentVolumeClaim",
+    "HorizontalPodAutoscaler",
+    "PodDisruptionBudget",
+];
 
 pub fn is_profiled(workload: &Found) -> bool {
     workload.field(PROFILING_SWITCH) == "true"
@@ -141,11 +155,31 @@ pub static DOUBTFUL_KIND: SpdCheck = Check {
                     Text::new(format!("does not serve {}", kind.text()), text::did_you_mean("apps/v1"))
                 });
             }
-        } else if !is_custom && is_kind(kind.text()) {
+        } else if !is_custom && is_kind(kind.text()) && !PODLESS_KINDS.contains(&kind.text()) {
             let remedy = text::suggestion(kind.text(), APPS_KINDS);
             if remedy.is_some() || api_version.text() == "apps/v1" {
                 report.add(kind, || Text::new("is no built-in workload kind", remedy));
             }
+        }
+    },
+};
+
+pub static NO_PODS: SpdCheck = Check {
+    rule: Rule {
+        id: "spd-target-no-pods",
+        level: Level::Warn,
+        summary: "targetRef is of a built-in kind that has no Pods, such as Service",
+        why: "Katalyst finds a Pod's SPD through the workload that owns the Pod.",
+        remedy: "name the Deployment or other workload that makes the Pods",
+    },
+    scopes: &[Scope::Spec],
+    run: |spd, report| {
+        let [kind, _, api_version] = reference(spd.object);
+        let group = names::group_of(api_version.text());
+        // Knative's Service, for one, does have Pods.
+        let is_built_in = !group.contains('.') || group == "networking.k8s.io";
+        if is_built_in && PODLESS_KINDS.contains(&kind.text()) {
+            report.add(kind, || "is a kind that has no Pods");
         }
     },
 };
