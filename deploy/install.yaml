@@ -16,7 +16,7 @@ metadata:
 rules:
 - apiGroups: [codeco.he-codeco.eu]
   resources: [codecoapps]
-  verbs: [list, watch, get, patch]
+  verbs: [get, list, watch, patch]
 - apiGroups: [workload.katalyst.kubewharf.io]
   resources: [serviceprofiledescriptors]
   verbs: [get, list, watch, patch]

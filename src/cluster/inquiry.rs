@@ -9,7 +9,7 @@ use tokio::time::{Instant, timeout_at};
 use super::Cluster;
 use super::index::Index;
 use super::lookup::ServedKinds;
-use crate::kinds::{Answer, Facts, Kind, ObjectName, Query, Target};
+use crate::kinds::{Answer, Facts, Kind, MAX_TARGETING, ObjectName, Query, Target};
 
 struct Inquiry<'c> {
     cluster: &'c Cluster,
@@ -71,7 +71,7 @@ impl Facts for Inquiry<'_> {
     }
 
     fn targeting(&self, kind: &Kind, target: &Target) -> Vec<ObjectName> {
-        self.indexed(kind, |index| index.targeting(target).cloned().collect())
+        self.indexed(kind, |index| index.targeting(target).take(MAX_TARGETING).cloned().collect())
     }
 
     fn targets_in(&self, kind: &Kind, namespace: &str) -> Vec<(Target, Box<str>)> {

@@ -232,6 +232,11 @@ impl<'a> Json<'a> {
         sonic_rs::from_value(self.value()?).ok()
     }
 
+    /// Appends it as compact JSON.
+    pub fn write(self, out: &mut Vec<u8>) {
+        sonic_rs::to_writer(out, &self.value()).expect("writing to memory cannot fail");
+    }
+
     /// Equality of content, whatever the order of keys.
     pub fn same_as(self, other: Json<'_>) -> bool {
         match (self.shape(), other.shape()) {

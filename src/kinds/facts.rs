@@ -48,7 +48,7 @@ pub struct Query {
     pub name: Option<String>,
     /// Keeps an answer about an earlier object of that name from being reused.
     pub uid: Option<String>,
-    /// If all lie in `metadata`, nothing else is fetched.
+    /// A `*` gathers a list. If all lie in `metadata`, nothing else is fetched.
     pub fields: &'static [&'static [&'static str]],
     /// How old an answer may be.
     pub max_age: Duration,
@@ -70,7 +70,12 @@ impl Query {
     }
 
     pub fn extract(&self, object: Json<'_>) -> Found {
-        let fields = self.fields.iter().map(|keys| (*keys, object.at(keys).decode().unwrap_or_default())).collect();
+        let copy = |keys: &[&'static str]| {
+            let mut values = Vec::new();
+            object.each(keys, &mut |value| values.push(value.decode().unwrap_or_default()));
+            if keys.contains(&"*") { Value::Array(values) } else { values.pop().unwrap_or_default() }
+        };
+        let fields = self.fields.iter().map(|keys| (*keys, copy(keys))).collect();
         Found { name: object.at(&["metadata", "name"]).text().into(), fields }
     }
 }
@@ -96,6 +101,9 @@ impl Found {
     }
 }
 
+/// Enough for any rule, and so few that a crowded target costs no more than another.
+pub const MAX_TARGETING: usize = 16;
+
 /// `None` means "not known", on which a rule stays silent. The server then fetches what was asked
 /// for, and runs the rule again.
 pub trait Facts {
@@ -108,7 +116,7 @@ pub trait Facts {
         None
     }
 
-    /// The objects of `kind` that point at `target`.
+    /// The objects of `kind` that point at `target`, up to [`MAX_TARGETING`].
     fn targeting(&self, _kind: &Kind, _target: &Target) -> Vec<ObjectName> {
         Vec::new()
     }

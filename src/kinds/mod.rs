@@ -10,7 +10,7 @@ pub mod kpi_profile;
 pub mod pod;
 pub mod spd;
 
-pub use facts::{Answer, Facts, Found, NoFacts, ObjectName, Query, Target};
+pub use facts::{Answer, Facts, Found, MAX_TARGETING, NoFacts, ObjectName, Query, Target};
 pub use health::Health;
 pub use judge::{Check, Scope, run_checks};
 
@@ -55,7 +55,7 @@ pub struct Kind {
     pub mutate: fn(&Write<'_>, &Context<'_>, &mut Patch),
     /// The annotation that `mutate` writes, which is only right for the CRD that is really installed.
     pub hash_annotation: Option<&'static str>,
-    /// The workload that an object points at, by which it is indexed.
+    /// The workload or app that an object belongs to, by which it is indexed.
     pub target: fn(Json<'_>, &str) -> Option<Target>,
     /// Set where a target may have only one object.
     pub exclusive: Option<Exclusive>,

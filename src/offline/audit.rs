@@ -66,7 +66,7 @@ impl Audit<'_> {
         let (mut inventory, kept) = (Inventory::default(), std::mem::take(&mut collected.candidates));
         let candidates: Vec<_> = kept.iter().map(|(_, candidate)| candidate).collect();
         inventory.judge(&candidates, self.config);
-        for query in inventory.wanted.take() {
+        for query in std::mem::take(inventory.wanted.get_mut()) {
             self.progress.set_message(query.resource.plural.clone());
             let found = collected.tolerate(lookup::fetch(self.api, &query).await)?;
             inventory.lists.extend(found.map(|found| (query, found)));

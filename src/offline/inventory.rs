@@ -1,17 +1,20 @@
 //! Rules that span objects, over all that one run has read.
 
-use std::cell::RefCell;
-use std::collections::{HashMap, HashSet};
+use std::sync::Arc;
+
+use foldhash::{HashMap, HashSet};
+use parking_lot::Mutex;
+use rayon::prelude::*;
 
 use crate::config::{Config, Resource};
 use crate::findings::Findings;
 use crate::json::{Document, Json};
-use crate::kinds::{Answer, Context, Facts, Found, Kind, ObjectName, Query, Scope, Target};
+use crate::kinds::{Answer, Context, Facts, Found, KINDS, Kind, MAX_TARGETING, ObjectName, Query, Scope, Target};
 
 /// An object that is kept for the rules that span objects, as compact JSON.
 pub struct Kept {
     pub name: ObjectName,
-    pub json: Box<[u8]>,
+    pub json: Arc<[u8]>,
 }
 
 /// One that those rules run on.
@@ -30,8 +33,10 @@ impl Candidate {
         let target = (kind.target)(object, &name.namespace);
         let own_name = object.at(&["metadata", "name"]).text();
         (kind.rules)().iter().any(|(_, scope)| *scope == Scope::References).then(|| {
-            let kept = serde_json::json!({"metadata": {"name": own_name}, "spec": object.get("spec").decode::<serde_json::Value>()});
-            Self { kind, kept: Kept { name, json: kept.to_string().into_bytes().into() }, target, is_stored, is_named: !own_name.is_empty() }
+            let mut json = format!(r#"{{"metadata":{{"name":{}}},"spec":"#, serde_json::json!(own_name)).into_bytes();
+            object.get("spec").write(&mut json);
+            json.push(b'}');
+            Self { kind, kept: Kept { name, json: json.into() }, target, is_stored, is_named: !own_name.is_empty() }
         })
     }
 }
@@ -39,12 +44,14 @@ impl Candidate {
 #[derive(Default)]
 pub struct Inventory {
     /// From manifests. What is not among them may well be in the cluster.
-    manifests: HashMap<(Resource, ObjectName), Box<[u8]>>,
+    manifests: HashMap<(Resource, ObjectName), Arc<[u8]>>,
     /// From a cluster: whole lists, so what is not in them does not exist.
     pub lists: HashMap<Query, Answer>,
     /// The lists that rules have needed and not found.
-    pub wanted: RefCell<HashSet<Query>>,
+    pub wanted: Mutex<HashSet<Query>>,
     targeting: HashMap<(&'static str, Target), Vec<ObjectName>>,
+    /// The candidates that would be stored, by kind.
+    stored: HashMap<(&'static str, ObjectName), Arc<[u8]>>,
 }
 
 impl Inventory {
@@ -55,7 +62,7 @@ impl Inventory {
     /// Goes through the candidates as `kubectl apply` would, and returns the findings of each.
     pub fn judge(&mut self, candidates: &[&Candidate], config: &Config) -> Vec<Findings> {
         self.targeting.clear();
-        let mut current: HashMap<(&str, &ObjectName), &Target> = HashMap::new();
+        let mut current: HashMap<(&str, &ObjectName), &Target> = HashMap::default();
         let mut all = Vec::with_capacity(candidates.len());
         for candidate in candidates {
             let (kind, name, mut findings) = (candidate.kind, &candidate.kept.name, Findings::default());
@@ -70,6 +77,7 @@ impl Inventory {
                 holder.into_iter().for_each(|holder| findings.add((exclusive.taken)(target, &holder.name, config)));
             }
             if candidate.is_stored && (config.warn_only || !findings.denies()) {
+                self.stored.insert((kind.kind, name.clone()), candidate.kept.json.clone());
                 let replaced = current
                     .remove(&(kind.kind, name))
                     .and_then(|old| self.targeting.get_mut(&(kind.kind, old.clone())));
@@ -81,11 +89,11 @@ impl Inventory {
             }
             all.push(findings);
         }
-        for (candidate, findings) in candidates.iter().zip(&mut all) {
+        candidates.par_iter().zip(&mut all).for_each(|(candidate, findings)| {
             let document = Document::parse(&candidate.kept.json).expect("it was written as JSON");
             let context = Context { config, schema: None, facts: self, namespace: &candidate.kept.name.namespace };
             findings.extend(candidate.kind.judge(Scope::References, document.root(), None, &context));
-        }
+        });
         all
     }
 }
@@ -93,20 +101,22 @@ impl Inventory {
 impl Facts for Inventory {
     fn objects(&self, query: Query) -> Option<Answer> {
         let name = query.name.as_deref()?;
-        if let Some(json) = self.manifests.get(&(query.resource.clone(), ObjectName::new(&query.namespace, name))) {
+        let object = ObjectName::new(&query.namespace, name);
+        let own_kind = KINDS.iter().find(|kind| kind.kind == query.resource.kind);
+        let candidate = own_kind.and_then(|kind| self.stored.get(&(kind.kind, object.clone())));
+        if let Some(json) = candidate.or_else(|| self.manifests.get(&(query.resource.clone(), object))) {
             return Some([query.extract(Document::parse(json).ok()?.root())].into());
         }
         let list_query = Query { name: None, may_lag: false, ..query.clone() };
         let Some(list) = self.lists.get(&list_query) else {
-            self.wanted.borrow_mut().insert(list_query);
+            self.wanted.lock().insert(list_query);
             return None;
         };
         Some(Found::named(list, name).cloned().into_iter().collect())
     }
 
-    /// A few are enough to find one that is not the asker.
     fn targeting(&self, kind: &Kind, target: &Target) -> Vec<ObjectName> {
-        self.targeting.get(&(kind.kind, target.clone())).into_iter().flatten().take(2).cloned().collect()
+        self.targeting.get(&(kind.kind, target.clone())).into_iter().flatten().take(MAX_TARGETING).cloned().collect()
     }
 
     fn reveals_all_namespaces(&self) -> bool {

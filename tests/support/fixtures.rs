@@ -30,6 +30,7 @@ pub fn surroundings(namespace: &str) -> Vec<Value> {
         deployment(namespace, "taken"),
         with(deployment(namespace, "unprofiled"), "/metadata/annotations", json!({})),
         spd(namespace, "holder", "taken"),
+        app(namespace, "holder", 1),
         kpi_profile(namespace, "latency"),
         of_type("uptime", "availability"),
         of_type("reads", "throughput"),
@@ -60,6 +61,13 @@ impl Fixture {
     }
 
     pub fn object(&self, namespace: &str) -> Value {
-        self.break_in(valid(self.prefix(), namespace, "fixture"))
+        let object = self.break_in(valid(self.prefix(), namespace, "fixture"));
+        // An SPD goes by its workload's name, unless the fixture is about its name.
+        match object["spec"]["targetRef"]["name"].as_str().filter(|name| !name.contains('/')).map(String::from) {
+            Some(workload) if self.prefix() == "spd" && object["metadata"]["name"] == "fixture" => {
+                with(object, "/metadata/name", workload.into())
+            }
+            _ => object,
+        }
     }
 }

@@ -46,13 +46,13 @@ pub fn app(namespace: &str, name: &str, services: usize) -> Value {
         });
         let channel = json!({
             "channelName": format!("link-{index}"),
-            "otherService": {"appName": "shop", "serviceName": format!("part-{}", (index + 1) % services), "port": 8080},
+            "otherService": {"appName": name, "serviceName": format!("part-{}", (index + 1) % services), "port": 8080},
             "advancedChannelSettings": {"minBandwidth": "5M", "maxDelay": "20m", "frameSize": "1500", "sendInterval": "5m"},
         });
         let channels = Vec::from_iter((services > 1).then_some(channel));
         json!({"serviceName": format!("part-{index}"), "podspec": {"containers": [container]}, "serviceChannels": channels})
     };
-    let spec = json!({"appName": "shop", "codecoapp-msspec": Vec::from_iter((0..services).map(service))});
+    let spec = json!({"appName": name, "codecoapp-msspec": Vec::from_iter((0..services).map(service))});
     object("codeco.he-codeco.eu/v1alpha1", "CodecoApp", namespace, name, spec)
 }
 

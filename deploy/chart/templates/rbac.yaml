@@ -13,7 +13,7 @@ metadata:
 rules:
 - apiGroups: [codeco.he-codeco.eu]
   resources: [codecoapps]
-  verbs: [list, watch{{ if $features.repair }}, get, patch{{ end }}]
+  verbs: [get, list, watch{{ if $features.repair }}, patch{{ end }}]
 - apiGroups: [workload.katalyst.kubewharf.io]
   resources: [serviceprofiledescriptors]
   verbs: [get, list, watch{{ if $features.repair }}, patch{{ end }}]

@@ -100,6 +100,24 @@ pub static UNKNOWN_SERVICE: AppCheck = Check {
     },
 };
 
+pub static MISSPELT_APP: AppCheck = Check {
+    rule: Rule {
+        id: "codeco-channel-app-name",
+        level: Level::Warn,
+        summary: "A channel's appName is one slip away from the app's own",
+        why: "The channel then leads to another app, which probably does not exist.",
+        remedy: "correct it, unless there is such an app",
+    },
+    scopes: &[Scope::Spec],
+    run: |app, report| {
+        for peer_app in app.channels.iter().filter(|channel| !channel.is_local).map(|channel| channel.peer_app) {
+            if let Some(meant) = text::slip_of(peer_app.text(), [app.name]) {
+                report.add(peer_app, || Text::new("is nearly this app's own name", text::did_you_mean(meant)));
+            }
+        }
+    },
+};
+
 pub static TO_SELF: AppCheck = Check {
     rule: Rule {
         id: "codeco-channel-to-self",

@@ -4,6 +4,7 @@ mod app_rules;
 mod channel_rules;
 mod decoding;
 mod podspec;
+mod siblings;
 mod spec;
 mod status;
 mod view;
@@ -25,6 +26,7 @@ static CHECKS: &[&AppCheck] = &[
     &channel_rules::PORT_RANGE,
     &channel_rules::PORT_NOT_SERVED,
     &channel_rules::UNKNOWN_SERVICE,
+    &channel_rules::MISSPELT_APP,
     &channel_rules::TO_SELF,
     &channel_rules::DUPLICATE_CHANNEL,
     &channel_rules::SETTING,
@@ -45,7 +47,8 @@ pub static KIND: Kind = Kind {
     crd: Some(|| include_str!("crd.yaml").replace("$PODSPEC", decoding::PODSPEC_SCHEMA.trim_end())),
     rules: || {
         let of_walks = KIND.undecodable.iter().chain(podspec::RULES).map(|rule| (*rule, Scope::Spec));
-        Check::list(CHECKS).into_iter().chain(of_walks).chain([(&status::CRD_LACKS_FIELD, Scope::Status)]).collect()
+        let others = [(&siblings::SHARED_SERVICE, Scope::References), (&status::CRD_LACKS_FIELD, Scope::Status)];
+        Check::list(CHECKS).into_iter().chain(of_walks).chain(others).collect()
     },
     check,
     mutate: |write, context, patch| match write.to_status {
@@ -54,6 +57,7 @@ pub static KIND: Kind = Kind {
     },
     hash_annotation: Some(spec::HASH_ANNOTATION),
     undecodable: &[&decoding::UNDECODABLE, &decoding::QUANTITY],
+    target: siblings::app_of,
     may_hold_secret,
     schema_fault: status::schema_fault,
     health,
@@ -63,7 +67,7 @@ pub static KIND: Kind = Kind {
 fn check<'a>(scope: Scope, object: Json<'a>, context: &Context<'_>, report: &mut Report<'a>) {
     match scope {
         Scope::Status => return decoding::check_status(object, report),
-        Scope::References => return,
+        Scope::References => return siblings::check(object, context, report),
         Scope::Spec => decoding::check_spec(object, report),
         Scope::Stored => {}
     }

@@ -9,6 +9,8 @@ pub struct App<'a, 'c> {
     pub context: &'c Context<'c>,
     pub object: Json<'a>,
     pub spec: Json<'a>,
+    /// Its `appName`, or else the object's name.
+    pub name: &'a str,
     pub services: Vec<Service<'a>>,
     pub channels: Vec<Channel<'a>>,
     /// The first service of each name.
@@ -35,6 +37,7 @@ pub struct Channel<'a> {
     pub name: Json<'a>,
     pub class: Json<'a>,
     pub settings: Json<'a>,
+    pub peer_app: Json<'a>,
     pub peer: Json<'a>,
     pub port: Json<'a>,
     /// Whether the peer is a service of this app.
@@ -52,6 +55,7 @@ impl<'a, 'c> App<'a, 'c> {
             context,
             object,
             spec,
+            name: own_name,
             services: Vec::with_capacity(services.len()),
             channels: Vec::with_capacity(expected),
             service_positions: HashMap::with_capacity_and_hasher(expected, Default::default()),
@@ -65,7 +69,7 @@ impl<'a, 'c> App<'a, 'c> {
                     channel.pick(["channelName", "serviceClass", "advancedChannelSettings", "otherService"]);
                 let [peer_app, peer, port] = other.pick(["appName", "serviceName", "port"]);
                 let is_local = ["", own_name].contains(&peer_app.text());
-                app.channels.push(Channel { service, name, class, settings, peer, port, is_local });
+                app.channels.push(Channel { service, name, class, settings, peer_app, peer, port, is_local });
             }
         }
         app
