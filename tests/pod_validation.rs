@@ -222,3 +222,34 @@ fn a_field_that_admitd_does_not_know_is_never_denied() {
     assert_eq!(stored.warnings, [""; 0]);
     assert_eq!(cluster.api.read(&stored.ok())["spec"]["codecoapp-msspec"][0]["podspec"], podspec);
 }
+
+#[test]
+fn the_pod_security_warning_agrees_with_the_api_server() {
+    let ((_replica, cluster), generator, mut rng) = (cluster_with_loose_crd(), Podspecs::load(), Rng::with_seed(7));
+    let standards = [("baseline", "latest"), ("restricted", "latest"), ("baseline", "v1.28"), ("restricted", "v1.22")];
+    for (position, (level, version)) in standards.into_iter().enumerate() {
+        let name = format!("level-{position}");
+        let labels =
+            json!({"pod-security.kubernetes.io/enforce": level, "pod-security.kubernetes.io/enforce-version": version});
+        cluster.api.create(&with(namespace(&name), "/metadata/labels", labels)).ok();
+        let mut verdicts = [0, 0];
+        for round in 0..400 {
+            let podspec = generator.valid().get(round).cloned().unwrap_or_else(|| generator.generate(&mut rng));
+            let podspec = if round % 4 > 0 { podspecs::hardened(podspec) } else { podspec };
+            if !takes_whole(&cluster, &podspec) {
+                continue;
+            }
+            let (pod, app) = (as_pod(&cluster, &name, &podspec), as_app(&cluster, &name, &podspec));
+            let warning = app.warnings.iter().find(|warning| warning.contains("[codeco-pod-security]"));
+            assert_eq!(
+                warning.is_some(),
+                pod.message().contains("violates PodSecurity"),
+                "{level} {podspec}\n{}\n{warning:?}",
+                pod.message()
+            );
+            assert!(app.is_ok() && warning.is_none_or(|warning| warning.contains(&format!("level \"{level}\""))));
+            verdicts[usize::from(warning.is_some())] += 1;
+        }
+        assert!(verdicts.iter().all(|count| *count > 15), "{level}: {verdicts:?}");
+    }
+}

@@ -17,6 +17,8 @@ struct Inquiry<'c> {
     open: RefCell<Vec<Query>>,
     served_kinds: Option<Option<ServedKinds>>,
     wants_served_kinds: Cell<bool>,
+    kubernetes_minor: Option<Option<u32>>,
+    wants_kubernetes_minor: Cell<bool>,
 }
 
 impl Cluster {
@@ -28,11 +30,14 @@ impl Cluster {
             open: RefCell::default(),
             served_kinds: None,
             wants_served_kinds: Cell::new(false),
+            kubernetes_minor: None,
+            wants_kubernetes_minor: Cell::new(false),
         };
         loop {
             let result = run(&inquiry);
             let (open, wants_served_kinds) = (inquiry.open.take(), inquiry.wants_served_kinds.take());
-            if open.is_empty() && !wants_served_kinds {
+            let wants_kubernetes_minor = inquiry.wants_kubernetes_minor.take();
+            if open.is_empty() && !wants_served_kinds && !wants_kubernetes_minor {
                 return result;
             }
             // Boxed, so that the many reviews that ask for nothing do not carry this future's size.
@@ -40,6 +45,10 @@ impl Cluster {
                 let answers =
                     join_all(open.iter().map(|query| timeout_at(deadline, self.lookups.objects(query)))).await;
                 inquiry.answers.extend(open.into_iter().zip(answers.into_iter().map(|answer| answer.ok().flatten())));
+                if wants_kubernetes_minor {
+                    inquiry.kubernetes_minor =
+                        Some(timeout_at(deadline, self.lookups.kubernetes_minor()).await.ok().flatten());
+                }
                 if wants_served_kinds {
                     inquiry.served_kinds = Some(self.lookups.served_kinds(deadline).await);
                 }
@@ -68,6 +77,11 @@ impl Facts for Inquiry<'_> {
         self.wants_served_kinds.set(self.served_kinds.is_none());
         let served = self.served_kinds.as_ref()?.as_ref()?;
         Some(served.iter().filter(|(served, _)| served == kind).map(|(_, group)| group.clone()).collect())
+    }
+
+    fn kubernetes_minor(&self) -> Option<u32> {
+        self.wants_kubernetes_minor.set(self.kubernetes_minor.is_none());
+        self.kubernetes_minor?
     }
 
     fn targeting(&self, kind: &Kind, target: &Target) -> Vec<ObjectName> {

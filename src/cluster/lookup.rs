@@ -14,6 +14,7 @@ use crate::retry::Trouble;
 const MAX_REMEMBERED: usize = 2_048;
 /// Also how long a failure is remembered, so that a burst does not repeat a call that fails.
 const DISCOVERY_AGE: Duration = Duration::from_secs(1);
+const VERSION_AGE: Duration = Duration::from_secs(600);
 const DISCOVERY: &str = "application/json;g=apidiscovery.k8s.io;v=v2;as=APIGroupDiscoveryList";
 
 type Slot<T> = tokio::sync::Mutex<Option<(Instant, Option<T>)>>;
@@ -24,6 +25,7 @@ pub struct Lookups {
     api: Api,
     remembered: Mutex<HashMap<Query, Arc<Slot<Answer>>>>,
     served_kinds: Slot<ServedKinds>,
+    kubernetes_minor: Slot<Option<u32>>,
     last_served_kinds: Mutex<Option<ServedKinds>>,
     trouble: Mutex<Trouble>,
 }
@@ -34,6 +36,7 @@ impl Lookups {
             api,
             remembered: Mutex::default(),
             served_kinds: Slot::default(),
+            kubernetes_minor: Slot::default(),
             last_served_kinds: Mutex::default(),
             trouble: Mutex::default(),
         }
@@ -71,6 +74,10 @@ impl Lookups {
         let mut last = self.last_served_kinds.lock();
         *last = fresh.ok().flatten().or(last.take());
         last.clone()
+    }
+
+    pub async fn kubernetes_minor(&self) -> Option<u32> {
+        self.reuse_or(&self.kubernetes_minor, VERSION_AGE, kubernetes_minor(&self.api)).await?
     }
 
     async fn reuse_or<T: Clone>(
@@ -115,4 +122,10 @@ pub async fn fetch(api: &Api, query: &Query) -> Result<Answer, ApiError> {
         },
     }
     Ok(found.into())
+}
+
+pub async fn kubernetes_minor(api: &Api) -> Result<Option<u32>, ApiError> {
+    let version = api.get_as(&Url::root("/version"), "application/json").await?;
+    // Managed clusters write it as `34+`.
+    Ok(version.root().get("minor").text().trim_end_matches('+').parse().ok())
 }

@@ -108,6 +108,10 @@ impl Resource {
         Self { api_version: api_version.into(), kind: kind.into(), plural: plural.into() }
     }
 
+    pub fn namespaces() -> Self {
+        Self::new("v1", "Namespace", "namespaces")
+    }
+
     pub fn all_apps() -> Vec<Self> {
         APPS_KINDS.into_iter().filter_map(Self::apps).collect()
     }

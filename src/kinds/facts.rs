@@ -116,6 +116,11 @@ pub trait Facts {
         None
     }
 
+    /// The 34 of a cluster that runs Kubernetes 1.34.
+    fn kubernetes_minor(&self) -> Option<u32> {
+        None
+    }
+
     /// The objects of `kind` that point at `target`, up to [`MAX_TARGETING`].
     fn targeting(&self, _kind: &Kind, _target: &Target) -> Vec<ObjectName> {
         Vec::new()

@@ -10,7 +10,7 @@ use crate::cluster::tracked::crds;
 use crate::config::Config;
 use crate::findings::{Finding, Findings, general};
 use crate::json::{Json, Path};
-use crate::kinds::{self, Context, Health, Kind, NoFacts, ObjectName, Scope, codeco_crd};
+use crate::kinds::{self, Context, Health, Kind, NoFacts, ObjectName, Query, Scope, codeco_crd};
 use crate::schema::Schema;
 
 pub struct Audit<'a> {
@@ -65,10 +65,13 @@ impl Audit<'_> {
         // The first round only learns which lists the rules need.
         let (mut inventory, kept) = (Inventory::default(), std::mem::take(&mut collected.candidates));
         let candidates: Vec<_> = kept.iter().map(|(_, candidate)| candidate).collect();
+        inventory.kubernetes_minor = collected.tolerate(lookup::kubernetes_minor(self.api).await)?.flatten();
         inventory.judge(&candidates, self.config);
         for query in std::mem::take(inventory.wanted.get_mut()) {
             self.progress.set_message(query.resource.plural.clone());
-            let found = collected.tolerate(lookup::fetch(self.api, &query).await)?;
+            // Whoever audits one namespace may not be allowed to list them all.
+            let only = (query.namespace.is_empty() && !self.namespace.is_empty()).then(|| self.namespace.into());
+            let found = collected.tolerate(lookup::fetch(self.api, &Query { name: only, ..query.clone() }).await)?;
             inventory.lists.extend(found.map(|found| (query, found)));
         }
         for ((position, _), findings) in kept.iter().zip(inventory.judge(&candidates, self.config)) {

@@ -163,6 +163,7 @@ impl Checker<'_> {
             .iter()
             .find(|resource| value["kind"] == resource.kind && value["apiVersion"] == resource.api_version)
         {
+            let name = if resource.kind == "Namespace" { ObjectName::new("", &name.name) } else { name };
             item.referent = Some((resource.clone(), Kept { name, json: value.to_string().into_bytes().into() }).into());
         }
         item.outcome.yaml = self.prints_objects.then(|| yaml::write(&value));

@@ -49,6 +49,8 @@ pub struct Inventory {
     pub lists: HashMap<Query, Answer>,
     /// The lists that rules have needed and not found.
     pub wanted: Mutex<HashSet<Query>>,
+    /// Of the cluster, if there is one.
+    pub kubernetes_minor: Option<u32>,
     targeting: HashMap<(&'static str, Target), Vec<ObjectName>>,
     /// The candidates that would be stored, by kind.
     stored: HashMap<(&'static str, ObjectName), Arc<[u8]>>,
@@ -117,6 +119,10 @@ impl Facts for Inventory {
 
     fn targeting(&self, kind: &Kind, target: &Target) -> Vec<ObjectName> {
         self.targeting.get(&(kind.kind, target.clone())).into_iter().flatten().take(MAX_TARGETING).cloned().collect()
+    }
+
+    fn kubernetes_minor(&self) -> Option<u32> {
+        self.kubernetes_minor
     }
 
     fn reveals_all_namespaces(&self) -> bool {

@@ -64,10 +64,8 @@ impl Repair {
         else {
             return Ok(true);
         };
-        let query = Query {
-            max_age: Duration::from_secs(1),
-            ..Query::live(Resource::new("v1", "Namespace", "namespaces"), "", namespace, &[LABELS])
-        };
+        let query =
+            Query { max_age: Duration::from_secs(1), ..Query::live(Resource::namespaces(), "", namespace, &[LABELS]) };
         let found = self
             .cluster
             .lookups

@@ -265,3 +265,20 @@ fn spoil_map(rng: &mut Rng, fields: &mut serde_json::Map<String, Value>, relativ
         }
     }
 }
+
+/// With what the level `restricted` requires, wherever the podspec says nothing else.
+pub fn hardened(mut podspec: Value) -> Value {
+    let fill = |holder: &mut Value, mut security: Value| {
+        if let Some(fields) = holder.as_object_mut() {
+            fields.get("securityContext").into_iter().for_each(|own| merge(&mut security, own));
+            fields.insert("securityContext".into(), security);
+        }
+    };
+    fill(&mut podspec, json!({"runAsNonRoot": true, "seccompProfile": {"type": "RuntimeDefault"}}));
+    for list in ["/containers", "/initContainers"] {
+        for container in podspec.pointer_mut(list).and_then(Value::as_array_mut).into_iter().flatten() {
+            fill(container, json!({"allowPrivilegeEscalation": false, "capabilities": {"drop": ["ALL"]}}));
+        }
+    }
+    podspec
+}

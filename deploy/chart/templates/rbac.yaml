@@ -21,10 +21,10 @@ rules:
 - apiGroups: [codeco.he-codeco.eu]
   resources: [codecoapps/status]
   verbs: [patch]
+{{- end }}
 - apiGroups: [""]
   resources: [namespaces]
   verbs: [get]
-{{- end }}
 {{- if $features.ido }}
 - apiGroups: [ido.intel.com]
   resources: [intents]

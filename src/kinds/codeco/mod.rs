@@ -9,10 +9,12 @@ mod spec;
 mod status;
 mod view;
 
+use podspec::pod_security;
 pub use status::SERVICE_FAILURE_PATH;
 use view::App;
 
 use super::{Check, Context, Health, Kind, Scope, run_checks};
+use crate::config::Resource;
 use crate::findings::Report;
 use crate::json::{Json, Path, Step};
 
@@ -47,7 +49,11 @@ pub static KIND: Kind = Kind {
     crd: Some(|| include_str!("crd.yaml").replace("$PODSPEC", decoding::PODSPEC_SCHEMA.trim_end())),
     rules: || {
         let of_walks = KIND.undecodable.iter().chain(podspec::RULES).map(|rule| (*rule, Scope::Spec));
-        let others = [(&siblings::SHARED_SERVICE, Scope::References), (&status::CRD_LACKS_FIELD, Scope::Status)];
+        let others = [
+            (&pod_security::POD_SECURITY, Scope::References),
+            (&siblings::SHARED_SERVICE, Scope::References),
+            (&status::CRD_LACKS_FIELD, Scope::Status),
+        ];
         Check::list(CHECKS).into_iter().chain(of_walks).chain(others).collect()
     },
     check,
@@ -58,6 +64,7 @@ pub static KIND: Kind = Kind {
     hash_annotation: Some(spec::HASH_ANNOTATION),
     undecodable: &[&decoding::UNDECODABLE, &decoding::QUANTITY],
     target: siblings::app_of,
+    refers_to: || vec![Resource::namespaces()],
     may_hold_secret,
     schema_fault: status::schema_fault,
     health,
@@ -67,7 +74,10 @@ pub static KIND: Kind = Kind {
 fn check<'a>(scope: Scope, object: Json<'a>, context: &Context<'_>, report: &mut Report<'a>) {
     match scope {
         Scope::Status => return decoding::check_status(object, report),
-        Scope::References => return siblings::check(object, context, report),
+        Scope::References => {
+            pod_security::check(object, context, report);
+            return siblings::check(object, context, report);
+        }
         Scope::Spec => decoding::check_spec(object, report),
         Scope::Stored => {}
     }

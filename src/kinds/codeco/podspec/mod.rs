@@ -17,6 +17,7 @@ mod mounts;
 mod os;
 mod pod_fields;
 mod pod_resources;
+pub mod pod_security;
 mod policies;
 mod ports;
 mod probes;

@@ -18,6 +18,7 @@ pub struct Pod<'a> {
     pub security_context: Json<'a>,
     pub run_as_user: Json<'a>,
     pub run_as_non_root: Json<'a>,
+    pub has_seccomp_profile: bool,
     pub has_host_network: bool,
     pub has_user_namespace: bool,
     pub is_windows: bool,
@@ -57,7 +58,8 @@ impl<'a> Pod<'a> {
                 "restartPolicy",
                 "terminationGracePeriodSeconds",
             ]);
-        let [run_as_user, run_as_non_root] = security_context.pick(["runAsUser", "runAsNonRoot"]);
+        let [run_as_user, run_as_non_root, seccomp] =
+            security_context.pick(["runAsUser", "runAsNonRoot", "seccompProfile"]);
         let mut containers = SmallVec::new();
         for container in regular.items() {
             containers.push(Container::new(container, Role::Regular));
@@ -74,6 +76,7 @@ impl<'a> Pod<'a> {
             security_context,
             run_as_user,
             run_as_non_root,
+            has_seccomp_profile: !seccomp.is_absent(),
             has_host_network: host_network.is_true(),
             has_user_namespace: host_users.as_bool() == Some(false),
             is_windows: os.get("name").text() == "windows",

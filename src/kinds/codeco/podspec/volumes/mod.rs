@@ -12,7 +12,7 @@ use super::{Faults, REJECTED, resources};
 use crate::findings::{Level, Report, Rule};
 use crate::json::Json;
 
-const SOURCES: [&str; 30] = [
+pub const SOURCES: [&str; 30] = [
     "image",
     "emptyDir",
     "configMap",
