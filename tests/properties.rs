@@ -85,9 +85,16 @@ fn an_old_fault_stays_old_when_a_typed_client_writes_it_back() {
             json!({"containers": [{"name": "main", "image": image, "resources": {"requests": {"cpu": cpu}, "limits": {"cpu": 1}}}]}),
         )
     };
+    let with_template =
+        |template: Value| service(json!({"volumes": [{"name": "a", "ephemeral": {"volumeClaimTemplate": template}}]}));
+    let with_term = |term: Value| {
+        service(json!({"affinity": {"podAffinity": {"preferredDuringSchedulingIgnoredDuringExecution": [term]}}}))
+    };
     let cases = [
         (json!({}), json!({"spec": {"appName": ""}})),
         (service(json!(null)), service(json!({"containers": []}))),
+        (with_template(json!({})), with_template(json!({"metadata": {}, "spec": {"resources": {}}}))),
+        (with_term(json!({"weight": 1})), with_term(json!({"weight": 1, "podAffinityTerm": {"topologyKey": ""}}))),
         (container(json!(null), "2000m"), container(json!(""), "2")),
     ];
     for [old, new] in cases.map(|(old, new)| [old, new].map(|object| Document::from_value(&object))) {

@@ -3,7 +3,7 @@
 use super::faults::VERSION_DEPENDENT;
 use super::formats::{DNS_LABEL, DNS_SUBDOMAIN, LABEL_KEY, LABEL_VALUE};
 use super::{Faults, REJECTED, selectors};
-use crate::findings::{Level, Report, Rule};
+use crate::findings::{Level, Report, Rule, Text};
 use crate::json::Json;
 
 const REQUIRED: &str = "requiredDuringSchedulingIgnoredDuringExecution";
@@ -28,10 +28,10 @@ pub fn check<'a>(affinity: Json<'a>, report: &mut Report<'a>) {
     let [to_nodes, to_pods, against_pods] = affinity.pick(["nodeAffinity", "podAffinity", "podAntiAffinity"]);
     check_node_affinity(to_nodes, faults);
     for [required, preferred] in [to_pods, against_pods].map(|terms| terms.pick([REQUIRED, PREFERRED])) {
-        required.items().for_each(|term| check_pod_term(term, faults));
-        for [weight, term] in preferred.items().map(|weighted| weighted.pick(["weight", "podAffinityTerm"])) {
-            faults.within(weight, WEIGHTS);
-            check_pod_term(term, faults);
+        required.items().for_each(|term| check_pod_term(term, term, faults));
+        for weighted in preferred.items() {
+            faults.within(weighted.get("weight"), WEIGHTS);
+            check_pod_term(weighted, weighted.get("podAffinityTerm"), faults);
         }
     }
 }
@@ -65,7 +65,8 @@ fn check_node_term<'a>(term: Json<'a>, faults: &mut Faults<'_, 'a>) {
     }
 }
 
-fn check_pod_term<'a>(term: Json<'a>, faults: &mut Faults<'_, 'a>) {
+/// `entry` is the item of the list, which is there even if the term is not.
+fn check_pod_term<'a>(entry: Json<'a>, term: Json<'a>, faults: &mut Faults<'_, 'a>) {
     let [selector, namespace_selector, namespaces, topology_key, matching, mismatching] = term.pick([
         "labelSelector",
         "namespaceSelector",
@@ -78,5 +79,10 @@ fn check_pod_term<'a>(term: Json<'a>, faults: &mut Faults<'_, 'a>) {
     selectors::check(namespace_selector, faults);
     selectors::check_label_keys(selector, matching, Some(mismatching), faults);
     namespaces.items().for_each(|namespace| faults.format(namespace, &DNS_LABEL));
-    faults.format(topology_key, &LABEL_KEY);
+    match topology_key.non_empty() {
+        Some(key) => faults.format(key, &LABEL_KEY),
+        None => faults.add_about(entry, topology_key, || {
+            Text::new("is required", "name a node label, such as kubernetes.io/hostname".to_owned())
+        }),
+    }
 }

@@ -29,10 +29,9 @@ pub fn check_ports<'a>(pod: &Pod<'a>, report: &mut Report<'a>) {
                 continue;
             };
             let [number, protocol, address] = port.pick(["containerPort", "protocol", "hostIP"]);
-            if let Some(number) = number
-                .as_i64()
-                .filter(|number| pod.has_host_network && group.is_none() && Some(*number) != host_port.as_i64())
-            {
+            if let Some(number) = number.as_i64().filter(|number| {
+                pod.has_host_network && group.is_none() && *number > 0 && Some(*number) != host_port.as_i64()
+            }) {
                 faults.add(host_port, || {
                     Text::new("differs from containerPort, on the host's network", format!("write {number}"))
                 });

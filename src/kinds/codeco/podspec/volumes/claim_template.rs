@@ -33,8 +33,8 @@ pub fn check<'a>(template: Json<'a>, faults: &mut Faults<'_, 'a>) {
     check_metadata(metadata, faults);
     let [modes, selector, class, attributes_class, volume_mode] =
         spec.pick(["accessModes", "selector", "storageClassName", "volumeAttributesClassName", "volumeMode"]);
-    check_access_modes(modes, faults);
-    check_storage(spec, faults);
+    check_access_modes(modes, template, faults);
+    check_storage(template, faults);
     selectors::check(selector, faults);
     faults.format(class.non_empty(), &DNS_SUBDOMAIN);
     faults.under(&VERSION_DEPENDENT).format(attributes_class.non_empty(), &DNS_SUBDOMAIN);
@@ -60,8 +60,12 @@ fn check_metadata<'a>(metadata: Json<'a>, faults: &mut Faults<'_, 'a>) {
     }
 }
 
-fn check_access_modes<'a>(modes: Json<'a>, faults: &mut Faults<'_, 'a>) {
-    faults.require(modes);
+fn check_access_modes<'a>(modes: Json<'a>, template: Json<'a>, faults: &mut Faults<'_, 'a>) {
+    if modes.items().len() == 0 {
+        faults.add_about(template, modes, || {
+            Text::new("gives the claim no access mode", "set accessModes, such as [ReadWriteOnce]".to_owned())
+        });
+    }
     modes.items().for_each(|mode| faults.one_of(mode, &ACCESS_MODES));
     let is_exclusive = |mode: &Json<'_>| mode.text() == "ReadWriteOncePod";
     if !modes.items().all(|mode| is_exclusive(&mode)) {
@@ -69,13 +73,13 @@ fn check_access_modes<'a>(modes: Json<'a>, faults: &mut Faults<'_, 'a>) {
     }
 }
 
-fn check_storage<'a>(spec: Json<'a>, faults: &mut Faults<'_, 'a>) {
-    let size = spec.at(&["resources", "requests", "storage"]);
+fn check_storage<'a>(template: Json<'a>, faults: &mut Faults<'_, 'a>) {
+    let size = template.at(&["spec", "resources", "requests", "storage"]);
     resources::check_sign(size, faults);
     resources::check_size_unit(size, faults);
     if size.is_absent() || resources::amount(size) == Some(0) {
         let remedy = || "set resources.requests.storage to a size such as 1Gi".to_owned();
-        faults.add_about(spec, size, || Text::new("gives the claim no storage", remedy()));
+        faults.add_about(template, size, || Text::new("gives the claim no storage", remedy()));
     }
 }
 
