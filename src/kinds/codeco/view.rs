@@ -60,7 +60,8 @@ impl<'a, 'c> App<'a, 'c> {
             channels: Vec::with_capacity(expected),
             service_positions: HashMap::with_capacity_and_hasher(expected, Default::default()),
         };
-        for (service, entry) in services.enumerate() {
+        // An entry of another type is undecodable, and nothing more.
+        for (service, entry) in services.filter(|entry| entry.is_map() || entry.is_absent()).enumerate() {
             let [name, podspec, channels] = entry.pick(["serviceName", "podspec", "serviceChannels"]);
             app.service_positions.entry(name.text()).or_insert(service);
             app.services.push(Service { name, podspec });

@@ -37,11 +37,14 @@ pub static EPHEMERAL: Rule = Rule {
     remedy: "remove them, and use kubectl debug on the running Pod",
 };
 
-pub fn check_list<'a>(pod: &Pod<'a>, service_name: Json<'a>, report: &mut Report<'a>) {
-    let regular = pod.spec.get("containers");
+pub fn check_any<'a>(podspec: Json<'a>, service_name: Json<'a>, report: &mut Report<'a>) {
+    let regular = podspec.get("containers");
     if regular.items().len() == 0 {
         Faults::new(report, &NONE).add_about(service_name, regular, || "gives the service no container");
     }
+}
+
+pub fn check_distinct<'a>(pod: &Pod<'a>, report: &mut Report<'a>) {
     if pod.containers.len() > 1 {
         for name in repeats(pod.containers.iter().map(|container| container.name)) {
             Faults::new(report, &DUPLICATE).add(name, || "names another container of this service too");

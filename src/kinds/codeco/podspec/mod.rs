@@ -74,8 +74,12 @@ pub static RULES: &[&Rule] = &[
 
 /// Visits only the fields that are there, which in most podspecs are few.
 pub fn check<'a>(podspec: Json<'a>, service_name: Json<'a>, report: &mut Report<'a>) {
+    containers::check_any(podspec, service_name, report);
+    if !podspec.is_map() {
+        return;
+    }
     let pod = &Pod::new(podspec);
-    containers::check_list(pod, service_name, report);
+    containers::check_distinct(pod, report);
     host::check_ports(pod, report);
     os::check_host_process(pod, report);
     for container in &pod.containers {
