@@ -59,14 +59,14 @@ impl Contestant<'_> {
 }
 
 /// Each one's median over interleaved rounds, after one round to warm up.
-pub fn cpu_per_review<const N: usize>(contestants: &[Contestant<'_>; N], review: &Value, rounds: usize) -> [f64; N] {
-    let mut runs = contestants.each_ref().map(|contestant| {
+pub fn cpu_per_review(contestants: &[Contestant<'_>], review: &Value, rounds: usize) -> Vec<f64> {
+    let mut runs = Vec::from_iter(contestants.iter().map(|contestant| {
         let links = Vec::from_iter((0..CONNECTIONS).map(|_| contestant.peer.connect().unwrap()));
         (contestant, links, wire::post(contestant.path, serialize(review).as_bytes()), Vec::new())
-    });
+    }));
     for _ in 0..=rounds {
         runs.iter_mut()
             .for_each(|(contestant, links, request, results)| results.push(contestant.round(links, request)));
     }
-    runs.map(|(.., results)| super::median(results[1..].to_vec()))
+    runs.into_iter().map(|(.., results)| super::median(results[1..].to_vec())).collect()
 }

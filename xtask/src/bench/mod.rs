@@ -45,6 +45,9 @@ pub struct Flags {
     /// Measure this admitd, such as the image's, instead of building one
     #[arg(long, value_name = "FILE")]
     binary: Option<PathBuf>,
+    /// Also measure this admitd, such as the last release's, on the other reviews
+    #[arg(long, value_name = "FILE")]
+    baseline: Option<PathBuf>,
 }
 
 pub struct Bench {

@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 use xtask::objects::*;
-use xtask::replica::Options;
+use xtask::replica::{Options, Replica};
 
 use super::load::{Contestant, cpu_per_review, serialize};
 use super::{Bench, chart, peers, table};
@@ -68,7 +68,8 @@ pub fn status(bench: &Bench) {
                 );
             }
         }
-        let cpu @ [admitd, go, opa, floor] = cpu_per_review(&contestants, &review, bench.flags.rounds);
+        let cpu @ [admitd, go, opa, floor]: [f64; 4] =
+            cpu_per_review(&contestants, &review, bench.flags.rounds).try_into().unwrap();
         println!(
             "| {}: {services} services, {pods} pods | {admitd:.1} | {go:.1} | {opa:.0} | {floor:.1} | {:.1} | {:.0} |",
             size(&review),
@@ -90,6 +91,35 @@ fn large_spd(indicators: usize) -> Value {
     with(spd("default", "web", "web"), "/spec/businessIndicator", indicators.collect())
 }
 
+/// With what production podspecs have: env, probes, volumes, security contexts and scheduling.
+fn furnished_app(services: usize) -> Value {
+    let from_secret = json!({"secretKeyRef": {"name": "database", "key": "password"}});
+    let container = json!({
+        "imagePullPolicy": "IfNotPresent",
+        "env": [
+            {"name": "LOG_LEVEL", "value": "info"}, {"name": "DATABASE_HOST", "value": "database.shop.svc"}, {"name": "DATABASE_PASSWORD", "valueFrom": from_secret},
+            {"name": "POD_NAME", "valueFrom": {"fieldRef": {"fieldPath": "metadata.name"}}},
+        ],
+        "livenessProbe": {"httpGet": {"path": "/healthz", "port": "http"}, "periodSeconds": 10},
+        "readinessProbe": {"httpGet": {"path": "/readyz", "port": 8080}, "initialDelaySeconds": 5},
+        "volumeMounts": [{"name": "settings", "mountPath": "/etc/shop", "readOnly": true}, {"name": "scratch", "mountPath": "/tmp"}],
+        "securityContext": {"allowPrivilegeEscalation": false, "capabilities": {"drop": ["ALL"]}},
+    });
+    let podspec = json!({
+        "serviceAccountName": "shop",
+        "securityContext": {"runAsNonRoot": true, "runAsUser": 1000, "seccompProfile": {"type": "RuntimeDefault"}},
+        "nodeSelector": {"kubernetes.io/arch": "arm64"},
+        "tolerations": [{"key": "edge", "operator": "Exists", "effect": "NoSchedule"}],
+        "volumes": [{"name": "settings", "configMap": {"name": "shop"}}, {"name": "scratch", "emptyDir": {"sizeLimit": "1Gi"}}],
+    });
+    let mut object = app("default", "shop", services);
+    for service in object["spec"]["codecoapp-msspec"].as_array_mut().unwrap() {
+        json_patch::merge(&mut service["podspec"], &podspec);
+        json_patch::merge(&mut service["podspec"]["containers"][0], &container);
+    }
+    object
+}
+
 /// Every service has an old fault, and a channel whose peer is misspelt.
 fn faulty_app(services: usize) -> Value {
     let mut object = app("default", "shop", services);
@@ -105,8 +135,10 @@ fn cases() -> Vec<(String, &'static str, Value, &'static str)> {
     let mut cases = Vec::new();
     let apps = [2, 20, 200]
         .map(|count| (format!("CodecoApp create, {count} services"), applied(app("default", "shop", count))));
+    let furnished =
+        [2, 200].map(|count| (format!("CodecoApp create, {count} full services"), applied(furnished_app(count))));
     let spds = [1, 20, 200].map(|count| (format!("SPD create, {count} indicators"), applied(large_spd(count))));
-    for (name, object) in apps.into_iter().chain(spds) {
+    for (name, object) in apps.into_iter().chain(furnished).chain(spds) {
         cases.push((format!("{name}: mutate"), "/mutate", review(&object, None, ""), "patch"));
         cases.push((format!("{name}: validate"), "/validate", review(&object, None, ""), "allowed"));
     }
@@ -183,14 +215,20 @@ pub fn others(bench: &Bench) {
         "patch",
     );
 
-    table(&["Review", "Size", "admitd µs", "Floor µs", "admitd ÷ floor"]);
+    let baseline =
+        bench.flags.baseline.as_ref().map(|binary| Replica::spawn(binary, &cluster, &Options::default()).ready());
+    let baseline = baseline.as_ref().map(|replica| (replica, cluster.peer(replica)));
+
+    let compared = if baseline.is_some() { &["Baseline µs", "admitd ÷ baseline"][..] } else { &[] };
+    table(&[&["Review", "Size", "admitd µs", "Floor µs", "admitd ÷ floor"], compared].concat());
     for (name, path, review, key) in
         cases().into_iter().chain([pod]).filter(|(name, ..)| name.contains(&bench.flags.matching))
     {
-        let contestants = [
+        let mut contestants = vec![
             Contestant { process: &replica.process, peer: &peer, path },
             Contestant { process: &floor.process, peer: &floor.peer, path },
         ];
+        contestants.extend(baseline.iter().map(|(replica, peer)| Contestant { process: &replica.process, peer, path }));
         let (response, _) = contestants[0].ask(&review);
         assert!(
             response["allowed"] != false
@@ -198,7 +236,10 @@ pub fn others(bench: &Bench) {
                 && (key == "warnings" || response["warnings"].is_null()),
             "{name}: {response}"
         );
-        let [admitd, floor] = cpu_per_review(&contestants, &review, bench.flags.rounds);
-        println!("| {name} | {} | {admitd:.1} | {floor:.1} | {:.1} |", size(&review), admitd / floor);
+        let cpu = cpu_per_review(&contestants, &review, bench.flags.rounds);
+        let (admitd, floor) = (cpu[0], cpu[1]);
+        let compared =
+            cpu.get(2).map(|baseline| format!(" {baseline:.1} | {:.2} |", admitd / baseline)).unwrap_or_default();
+        println!("| {name} | {} | {admitd:.1} | {floor:.1} | {:.1} |{compared}", size(&review), admitd / floor);
     }
 }
