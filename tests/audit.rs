@@ -50,6 +50,8 @@ fn it_lists_what_admitd_would_deny_or_change_and_only_reads() {
     let set = |pairs: &[[&str; 2]]| BTreeSet::from_iter(pairs.iter().map(|pair| pair.map(String::from)));
     let everywhere = [["codecoapps.codeco.he-codeco.eu", "codeco-crd-lacks-field"]];
     let in_default = [
+        ["stale", "spd-name"],
+        ["web-twin", "spd-name"],
         ["stale", "spd-stale-hash"],
         ["stale", "spd-target-missing"],
         ["web-twin", "spd-duplicate-target"],

@@ -157,7 +157,11 @@ fn rules_that_span_objects_see_the_whole_input_in_order() {
     let lines = |objects: &[Value]| objects.iter().map(|object| format!("{object}\n")).collect::<String>();
     let rules = |flags: &[&str], objects: &[Value]| {
         Vec::from_iter(
-            check(flags, lines(objects)).1.iter().map(|finding| finding.split(':').next().unwrap().to_owned()),
+            check(flags, lines(objects))
+                .1
+                .iter()
+                .filter(|finding| !finding.starts_with("spd-name"))
+                .map(|finding| finding.split(':').next().unwrap().to_owned()),
         )
     };
     let (a, b) = (spd("default", "a", "web"), spd("default", "b", "web"));

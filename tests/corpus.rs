@@ -6,6 +6,10 @@ use std::path::PathBuf;
 use crate::differential::assert_agreement;
 use crate::support::*;
 
+/// The real manifests do have these faults.
+const TRUE_WARNINGS: [&str; 4] =
+    ["codeco-channel-port", "codeco-channel-to-self", "codeco-channel-unknown-service", "codeco-duplicate-channel"];
+
 fn corpus(path: &str) -> PathBuf {
     PathBuf::from(std::env::var_os("ADMITD_CORPUS").expect("ADMITD_CORPUS is not set")).join(path)
 }
@@ -48,6 +52,7 @@ fn only_codecos_legacy_manifests_are_denied_and_the_bug_report_is_fixed() {
         assert_eq!(objects.len(), count);
         for (object, reply) in objects.iter().zip(assert_agreement(&cluster, &crds, &[], &objects)) {
             assert_eq!(reply.is_ok(), !text(&object["metadata"]["name"]).starts_with("legacy"), "{reply:?}");
+            assert!(warnings(&reply).iter().all(|(rule, _)| TRUE_WARNINGS.contains(rule)), "{reply:?}");
         }
         let reported = objects.iter().find(|object| text(&object["metadata"]["name"]).starts_with("bug")).unwrap();
         cluster.api.create(reported).ok();

@@ -6,9 +6,14 @@ use fastrand::Rng;
 
 use crate::support::*;
 
-/// Only a cluster can tell that something does not exist.
-const NEEDS_CLUSTER: [&str; 4] =
-    ["spd-target-missing", "intent-target-missing", "intent-profile-unusable", "intent-shared-target"];
+/// Only a cluster can tell that something does not exist, and dry runs do not see each other.
+const NEEDS_CLUSTER: [&str; 5] = [
+    "codeco-shared-service",
+    "spd-target-missing",
+    "intent-target-missing",
+    "intent-profile-unusable",
+    "intent-shared-target",
+];
 
 /// Sends each object through the server and through `check` and `mutate`, which must agree. Returns
 /// the server's replies.

@@ -124,7 +124,7 @@ fn a_failed_or_hung_call_refuses_a_claim_in_time_and_only_silences_a_look_up() {
     assert_eq!(holders(&cluster, "default", "web"), [""; 0]);
 
     let _hung = proxy.hold_request("GET", "/deployments/");
-    let reply = cluster.api.create(&spd("default", "api", "absent"));
+    let reply = cluster.api.create(&spd("default", "absent", "absent"));
     assert!(reply.is_ok() && reply.warnings.is_empty(), "{reply:?}");
 
     let without_api_version = with(spd("default", "queue", "queue"), "/spec/targetRef/apiVersion", json!(null));

@@ -1,6 +1,7 @@
 //! The SPD hash and its decoder, against values that Katalyst's own Go code computed.
 
 use admitd::config::Config;
+use admitd::findings::Level;
 use admitd::json::{Document, Json, short_hash};
 use admitd::kinds::spd::{Generation, KIND, preimage};
 use admitd::kinds::{Context, NoFacts, Scope};
@@ -11,6 +12,8 @@ fn each_vector(lines: &str, mut check: impl FnMut(Json<'_>, Option<String>, Vec<
         let [dialect, object] = document.root().pick(["dialect", "object"]);
         let mut config = Config::default();
         config.spd.hash_generation = dialect.text().into();
+        // The vectors' objects all have one name.
+        config.rules.insert("spd-name".into(), Level::Off);
         let context = Context { config: &config, schema: None, facts: &NoFacts, namespace: "default" };
         let findings =
             [Scope::Spec, Scope::Status].into_iter().flat_map(|scope| KIND.judge(scope, object, None, &context).listed);

@@ -46,7 +46,7 @@ pub fn object(rng: &mut Rng, fixtures: &[Fixture], namespace: &str, name: &str) 
         .iter()
         .filter(|fixture| {
             fixture.prefix() == prefix
-                && !["spd-duplicate-target", "kpi-ignored-query"].contains(&fixture.rule.as_str())
+                && !["spd-duplicate-target", "spd-name", "kpi-ignored-query"].contains(&fixture.rule.as_str())
         })
         .collect();
     if rng.bool() {
