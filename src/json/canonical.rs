@@ -42,13 +42,18 @@ fn write_canonical(value: Json<'_>, out: &mut Vec<u8>) {
     }
 }
 
+enum Member<'a> {
+    Kept(Json<'a>),
+    Added(&'a str),
+}
+
 /// Writes `map` as it will be once the strings in `added` are set on it.
 pub fn write_canonical_with(map: Json<'_>, added: &[(&str, &str)], out: &mut Vec<u8>) {
     let kept = map
         .entries()
         .filter(|(key, _)| added.iter().all(|(other, _)| other != key))
-        .map(|(key, value)| (key, Ok(value)));
-    let mut entries: Vec<_> = kept.chain(added.iter().map(|(key, text)| (*key, Err(*text)))).collect();
+        .map(|(key, value)| (key, Member::Kept(value)));
+    let mut entries: Vec<_> = kept.chain(added.iter().map(|(key, text)| (*key, Member::Added(text)))).collect();
     entries.sort_by(|a, b| utf16_order(a.0, b.0));
     out.push(b'{');
     for (index, (key, value)) in entries.into_iter().enumerate() {
@@ -56,8 +61,8 @@ pub fn write_canonical_with(map: Json<'_>, added: &[(&str, &str)], out: &mut Vec
         write_string(key, out);
         out.push(b':');
         match value {
-            Ok(value) => write_canonical(value, out),
-            Err(text) => write_string(text, out),
+            Member::Kept(value) => write_canonical(value, out),
+            Member::Added(text) => write_string(text, out),
         }
     }
     out.push(b'}');

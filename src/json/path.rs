@@ -2,9 +2,10 @@
 
 use std::fmt;
 
-#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub enum Step {
-    Key(String),
+/// One step into a value. A walk borrows its keys, and copies them only for a [`Path`].
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Step<Key = String> {
+    Key(Key),
     Index(usize),
 }
 
@@ -13,7 +14,17 @@ pub struct Path(pub Vec<Step>);
 
 impl Path {
     pub fn of(keys: &[&str]) -> Self {
-        Self(keys.iter().map(|key| Step::Key((*key).into())).collect())
+        keys.iter().map(Step::Key).collect()
+    }
+}
+
+impl<Key: AsRef<str>> FromIterator<Step<Key>> for Path {
+    fn from_iter<Steps: IntoIterator<Item = Step<Key>>>(steps: Steps) -> Self {
+        let owned = steps.into_iter().map(|step| match step {
+            Step::Key(key) => Step::Key(key.as_ref().into()),
+            Step::Index(index) => Step::Index(index),
+        });
+        Self(owned.collect())
     }
 }
 

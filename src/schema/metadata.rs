@@ -5,6 +5,7 @@ use std::sync::LazyLock;
 use serde_json::{Value, json};
 
 use super::{Fault, Schema, Walk};
+use crate::json::Step;
 use crate::{names, text};
 
 pub fn metadata_schema() -> &'static Schema {
@@ -33,9 +34,9 @@ pub fn metadata_schema() -> &'static Schema {
 pub fn check_metadata(object: &Value) -> Vec<Fault> {
     let metadata = &object["metadata"];
     let mut walk = Walk::default();
-    walk.trail.push(Ok("metadata"));
+    walk.trail.push(Step::Key("metadata"));
     for mut fault in metadata.as_object().map(|_| metadata_schema().validate(metadata)).unwrap_or_default() {
-        fault.path.0.insert(0, crate::json::Step::Key("metadata".into()));
+        fault.path.0.insert(0, Step::Key("metadata".into()));
         walk.faults.push(fault);
     }
     let field = |key: &str| metadata[key].as_str().unwrap_or_default();
@@ -59,7 +60,7 @@ pub fn check_metadata(object: &Value) -> Vec<Fault> {
         metadata[key].as_object().into_iter().flatten().map(|(key, value)| (key, value.as_str().unwrap_or_default()))
     };
     let qualified = "a name of at most 63 letters, digits, '-', '_' and '.', with an optional DNS prefix";
-    walk.within(Ok("labels"), |walk| {
+    walk.within(Step::Key("labels"), |walk| {
         for (key, value) in entries("labels") {
             if !names::is_qualified_name(key) {
                 walk.fault(Some(key), invalid(key, qualified));
@@ -68,7 +69,7 @@ pub fn check_metadata(object: &Value) -> Vec<Fault> {
             }
         }
     });
-    walk.within(Ok("annotations"), |walk| {
+    walk.within(Step::Key("annotations"), |walk| {
         for (key, _) in entries("annotations").filter(|(key, _)| !names::is_annotation_key(key)) {
             walk.fault(Some(key), invalid(key, qualified));
         }

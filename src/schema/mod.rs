@@ -90,14 +90,14 @@ pub struct Fault {
 /// Tracks the path during a walk, and copies it only for a fault.
 #[derive(Default)]
 struct Walk<'a> {
-    trail: Vec<Result<&'a str, usize>>,
+    trail: Vec<Step<&'a str>>,
     faults: Vec<Fault>,
 }
 
 impl<'a> Walk<'a> {
     const MAX_FAULTS: usize = 1_000;
 
-    fn within(&mut self, step: Result<&'a str, usize>, visit: impl FnOnce(&mut Self)) {
+    fn within(&mut self, step: Step<&'a str>, visit: impl FnOnce(&mut Self)) {
         self.trail.push(step);
         visit(self);
         self.trail.pop();
@@ -113,8 +113,7 @@ impl<'a> Walk<'a> {
 
     fn record(&mut self, key: Option<&str>, value: Option<String>, text: Text) {
         if self.faults.len() < Self::MAX_FAULTS {
-            let steps = self.trail.iter().copied().chain(key.map(Ok));
-            let path = Path(steps.map(|step| step.map_or_else(Step::Index, |key| Step::Key(key.into()))).collect());
+            let path = self.trail.iter().copied().chain(key.map(Step::Key)).collect();
             self.faults.push(Fault { path, value, text });
         }
     }

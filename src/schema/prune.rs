@@ -4,6 +4,7 @@ use serde_json::Value;
 
 use super::{Additional, Fault, Schema, Walk};
 use crate::findings::Text;
+use crate::json::Step;
 use crate::text;
 
 impl Schema {
@@ -29,7 +30,7 @@ impl Schema {
                     if let (Value::Null, false, Some(default)) = (&*item, schema.nullable, &schema.default) {
                         *item = default.clone();
                     }
-                    walk.within(Err(index), |walk| schema.prune(item, false, walk));
+                    walk.within(Step::Index(index), |walk| schema.prune(item, false, walk));
                 }
             }
             // A map where another type belongs is the validator's to report, once.
@@ -57,7 +58,7 @@ impl Schema {
                 }
                 for (key, field) in fields.iter_mut().filter(|(_, field)| field.is_object() || field.is_array()) {
                     if let Some(schema) = schema_of(key) {
-                        walk.within(Ok(key), |walk| schema.prune(field, false, walk));
+                        walk.within(Step::Key(key), |walk| schema.prune(field, false, walk));
                     }
                 }
             }

@@ -7,6 +7,7 @@ use serde_json::{Map, Value};
 use super::{Fault, Schema, Walk, format};
 use crate::findings::Text;
 use crate::go::Quantity;
+use crate::json::Step;
 use crate::text;
 
 impl Schema {
@@ -130,7 +131,7 @@ impl Schema {
         check_count(|| items.len(), self.min_items, self.max_items, "items", walk);
         let mut seen = HashSet::new();
         for (index, item) in items.iter().enumerate() {
-            walk.within(Err(index), |walk| {
+            walk.within(Step::Index(index), |walk| {
                 if let Some(schema) = &self.items {
                     schema.check(item, walk);
                 }
@@ -156,7 +157,7 @@ impl Schema {
         }
         for (key, field) in fields {
             if let Some(schema) = self.child(key) {
-                walk.within(Ok(key), |walk| schema.check(field, walk));
+                walk.within(Step::Key(key), |walk| schema.check(field, walk));
             }
         }
     }

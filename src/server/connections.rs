@@ -48,17 +48,17 @@ impl Drop for Working<'_> {
 }
 
 pub struct Connections {
-    seats: Arc<Semaphore>,
+    slots: Arc<Semaphore>,
     open: Mutex<HashMap<usize, Arc<Connection>>>,
 }
 
-pub struct Seat {
+pub struct Slot {
     pub connection: Arc<Connection>,
     connections: Arc<Connections>,
     _permit: OwnedSemaphorePermit,
 }
 
-impl Drop for Seat {
+impl Drop for Slot {
     fn drop(&mut self) {
         self.connections.open.lock().remove(&Arc::as_ptr(&self.connection).addr());
     }
@@ -66,15 +66,15 @@ impl Drop for Seat {
 
 impl Connections {
     pub fn new(limit: usize) -> Arc<Self> {
-        Arc::new(Self { seats: Semaphore::new(limit).into(), open: Mutex::default() })
+        Arc::new(Self { slots: Semaphore::new(limit).into(), open: Mutex::default() })
     }
 
-    pub async fn seat(self: &Arc<Self>) -> Seat {
+    pub async fn open_slot(self: &Arc<Self>) -> Slot {
         let permit = loop {
-            if self.seats.available_permits() == 0 {
+            if self.slots.available_permits() == 0 {
                 self.evict_one();
             }
-            if let Ok(Ok(permit)) = timeout(GRACE / 10, self.seats.clone().acquire_owned()).await {
+            if let Ok(Ok(permit)) = timeout(GRACE / 10, self.slots.clone().acquire_owned()).await {
                 break permit;
             }
         };
@@ -86,7 +86,7 @@ impl Connections {
             evicted: Notify::new(),
         });
         self.open.lock().insert(Arc::as_ptr(&connection).addr(), connection.clone());
-        Seat { connection, connections: self.clone(), _permit: permit }
+        Slot { connection, connections: self.clone(), _permit: permit }
     }
 
     fn evict_one(&self) {

@@ -13,14 +13,14 @@ use tokio::time::{Instant, sleep, timeout};
 const MAX_BYTES: usize = 8 << 20;
 /// Each value takes memory beyond its text. Real objects have one in some 20 bytes.
 const MAX_VALUES: usize = 1_000_000;
-/// Up to here a body needs no room, so that no flood can hold up an ordinary review.
+/// Up to here a body needs no reservation, so that no flood can hold up an ordinary review.
 const FREE_BYTES: usize = 64 << 10;
-/// Larger bodies have their own room, and are judged one at a time.
+/// Larger bodies have their own budget, and are judged one at a time.
 const LARGE_BYTES: usize = 1 << 20;
-const ROOM_BYTES: usize = 24 << 20;
+const BUDGET_BYTES: usize = 24 << 20;
 const READ_TIME: Duration = Duration::from_secs(10);
-const WAIT_FOR_ROOM: Duration = Duration::from_secs(3);
-/// How long a sender may keep room that another waits for.
+const WAIT_FOR_MEMORY: Duration = Duration::from_secs(3);
+/// How long a sender may keep memory that another waits for.
 const HOGGING_TIME: Duration = Duration::from_secs(1);
 
 #[derive(Clone, Copy, Debug, thiserror::Error)]
@@ -37,7 +37,7 @@ pub enum Rejection {
     Overloaded,
 }
 
-struct Room {
+struct MemoryBudget {
     bytes: Semaphore,
     waiting: AtomicUsize,
 }
@@ -52,13 +52,13 @@ impl Drop for Waiter<'_> {
 }
 
 pub struct Intake {
-    medium: Room,
-    large: Room,
+    medium: MemoryBudget,
+    large: MemoryBudget,
 }
 
 pub struct Received<'a> {
     pub bytes: Bytes,
-    _room: Option<SemaphorePermit<'a>>,
+    _reservation: Option<SemaphorePermit<'a>>,
 }
 
 impl Received<'_> {
@@ -69,8 +69,8 @@ impl Received<'_> {
 
 impl Default for Intake {
     fn default() -> Self {
-        let room = || Room { bytes: Semaphore::new(ROOM_BYTES), waiting: AtomicUsize::new(0) };
-        Self { medium: room(), large: room() }
+        let budget = || MemoryBudget { bytes: Semaphore::new(BUDGET_BYTES), waiting: AtomicUsize::new(0) };
+        Self { medium: budget(), large: budget() }
     }
 }
 
@@ -85,17 +85,17 @@ impl Intake {
         }
         timeout(READ_TIME, async {
             let Some(first) = next_chunk(&mut body).await? else {
-                return Ok(Received { bytes: Bytes::new(), _room: None });
+                return Ok(Received { bytes: Bytes::new(), _reservation: None });
             };
             if first.len() == expected {
-                return Ok(Received { bytes: first, _room: None });
+                return Ok(Received { bytes: first, _reservation: None });
             }
             let mut bytes = Vec::with_capacity(expected.min(FREE_BYTES));
             bytes.extend_from_slice(&first);
             drop(first);
-            // Room is taken only by a sender that has shown it means to send.
+            // Memory is reserved only by a sender that has shown it means to send.
             match read_past(&mut body, &mut bytes, FREE_BYTES).await? {
-                false => Ok(Received { bytes: bytes.into(), _room: None }),
+                false => Ok(Received { bytes: bytes.into(), _reservation: None }),
                 true => Box::pin(self.receive_rest(body, bytes, expected)).await,
             }
         })
@@ -109,10 +109,10 @@ impl Intake {
         mut bytes: Vec<u8>,
         expected: usize,
     ) -> Result<Received<'_>, Rejection> {
-        let room = if expected > LARGE_BYTES { &self.large } else { &self.medium };
-        room.waiting.fetch_add(1, Relaxed);
-        let waiter = Waiter(&room.waiting);
-        let permit = timeout(WAIT_FOR_ROOM, room.bytes.acquire_many(expected as u32))
+        let budget = if expected > LARGE_BYTES { &self.large } else { &self.medium };
+        budget.waiting.fetch_add(1, Relaxed);
+        let waiter = Waiter(&budget.waiting);
+        let permit = timeout(WAIT_FOR_MEMORY, budget.bytes.acquire_many(expected as u32))
             .await
             .ok()
             .and_then(Result::ok)
@@ -122,7 +122,7 @@ impl Intake {
         bytes.reserve_exact(expected.saturating_sub(bytes.len()));
         let entered = Instant::now();
         let evicted = async {
-            while entered.elapsed() < HOGGING_TIME || room.waiting.load(Relaxed) == 0 {
+            while entered.elapsed() < HOGGING_TIME || budget.waiting.load(Relaxed) == 0 {
                 sleep(HOGGING_TIME / 4).await;
             }
         };
@@ -138,7 +138,7 @@ impl Intake {
         {
             return Err(Rejection::TooManyValues);
         }
-        Ok(Received { bytes: bytes.into(), _room: Some(permit) })
+        Ok(Received { bytes: bytes.into(), _reservation: Some(permit) })
     }
 }
 

@@ -43,14 +43,14 @@ impl Listener {
                     sleep(Duration::from_millis(100)).await;
                     continue;
                 };
-                let (seat, this, stop) = (connections.seat().await, this.clone(), stop.child_token());
+                let (slot, this, stop) = (connections.open_slot().await, this.clone(), stop.child_token());
                 tasks.spawn(async move {
                     tokio::select! {
                         biased;
-                        () = this.connect(stream, &seat.connection, &stop) => {}
-                        () = seat.connection.evicted.notified() => {}
+                        () = this.connect(stream, &slot.connection, &stop) => {}
+                        () = slot.connection.evicted.notified() => {}
                     }
-                    drop(seat);
+                    drop(slot);
                 });
             }
         };

@@ -44,7 +44,7 @@ struct Builder<'a, 'f> {
     base: usize,
     anchors: HashMap<usize, Node<'a>>,
     copied: usize,
-    trail: Vec<Result<Cow<'a, str>, usize>>,
+    trail: Vec<Step<Cow<'a, str>>>,
     repeated_keys: Vec<Fault>,
 }
 
@@ -163,7 +163,7 @@ impl<'a> Builder<'a, '_> {
     fn child(
         &mut self,
         parent: &mut Node<'a>,
-        step: Result<Cow<'a, str>, usize>,
+        step: Step<Cow<'a, str>>,
         located: Located<'a>,
     ) -> Result<Node<'a>, SyntaxError> {
         self.trail.push(step);
@@ -182,9 +182,9 @@ impl<'a> Builder<'a, '_> {
                 node.value = items.into();
                 return Ok(());
             }
-            let item = self.child(node, Err(items.len()), located)?;
+            let item = self.child(node, Step::Index(items.len()), located)?;
             match (&mut self.on_item, &self.trail[..]) {
-                (Some(on_item), [Ok(key)]) if key == "items" => {
+                (Some(on_item), [Step::Key(key)]) if key == "items" => {
                     let mut repeated_keys = std::mem::take(&mut self.repeated_keys);
                     repeated_keys.iter_mut().for_each(|fault| drop(fault.path.0.drain(..fault.path.0.len().min(2))));
                     on_item(Parsed { value: item.value, spans: item.spans, repeated_keys });
@@ -212,11 +212,13 @@ impl<'a> Builder<'a, '_> {
                         None => value,
                     }
                 }
-                other => key_text(self.child(node, Err(0), (other, key_range.clone()))?.value, key_range.start)?,
+                other => {
+                    key_text(self.child(node, Step::Index(0), (other, key_range.clone()))?.value, key_range.start)?
+                }
             };
             let located = self.next()?;
             let value_end = matches!(located.0, Event::Scalar { .. }).then_some(located.1.end);
-            let mut field = self.child(node, Ok(key.clone()), located)?;
+            let mut field = self.child(node, Step::Key(key.clone()), located)?;
             node.bytes += key.len();
             if is_merge {
                 // As in kubectl, a merge overrides the keys before it, and its first source wins.
@@ -253,16 +255,9 @@ impl<'a> Builder<'a, '_> {
 
     fn repeated(&mut self, key: &str) {
         if self.repeated_keys.len() < 100 {
-            let steps = self
-                .trail
-                .iter()
-                .map(|step| step.as_ref().map_or_else(|index| Step::Index(*index), |key| Step::Key(key.to_string())));
+            let path: Path = self.trail.iter().cloned().chain([Step::Key(key.into())]).collect();
             let text = Text::new("is written twice, and only this value counts", "remove one of them".to_owned());
-            self.repeated_keys.push(Fault {
-                path: Path(steps.chain([Step::Key(key.into())]).collect()),
-                value: None,
-                text,
-            });
+            self.repeated_keys.push(Fault { path, value: None, text });
         }
     }
 }
