@@ -16,7 +16,7 @@ fn each_vector(lines: &str, mut check: impl FnMut(Json<'_>, Option<String>, Vec<
         config.rules.insert("spd-name".into(), Level::Off);
         let context = Context { config: &config, schema: None, facts: &NoFacts, namespace: "default" };
         let findings =
-            [Scope::Spec, Scope::Status].into_iter().flat_map(|scope| KIND.judge(scope, object, None, &context).listed);
+            KIND.judge(&[Scope::SpecTypes, Scope::StatusTypes, Scope::Spec], object, None, &context).listed.into_iter();
         let preimage =
             preimage(object, Generation::named(dialect.text()).unwrap()).map(|bytes| String::from_utf8(bytes).unwrap());
         check(document.root(), preimage, findings.map(|finding| finding.rule.id).collect());

@@ -66,9 +66,9 @@ fn patches_apply_settle_keep_unknown_fields_and_ignore_key_order() {
         // No object is denied for what it already has.
         let same = Document::from_value(&object);
         assert!(
-            [Scope::Spec, Scope::Status]
+            [Scope::SpecTypes, Scope::StatusTypes, Scope::Spec]
                 .iter()
-                .all(|scope| !kind.judge(*scope, same.root(), Some(same.root()), &context).denies()),
+                .all(|scope| !kind.judge(&[*scope], same.root(), Some(same.root()), &context).denies()),
             "{object}"
         );
     }
@@ -98,13 +98,13 @@ fn an_old_fault_stays_old_when_a_typed_client_writes_it_back() {
         (container(json!(null), "2000m"), container(json!(""), "2")),
     ];
     for [old, new] in cases.map(|(old, new)| [old, new].map(|object| Document::from_value(&object))) {
-        let denies = |old| kinds::codeco::KIND.judge(Scope::Spec, new.root(), old, &context).denies();
+        let denies = |old| kinds::codeco::KIND.judge(&[Scope::Spec], new.root(), old, &context).denies();
         assert!(denies(None) && !denies(Some(old.root())));
     }
 }
 
 #[test]
-fn an_object_with_thousands_of_faults_can_lose_one_but_not_gain_one() {
+fn an_object_with_thousands_of_faults_can_lose_one_but_not_gain_or_swap_one() {
     let config = Config::default();
     let context = Context { config: &config, schema: None, facts: &NoFacts, namespace: "default" };
     let with_faults = |range: std::ops::Range<usize>| {
@@ -116,8 +116,8 @@ fn an_object_with_thousands_of_faults_can_lose_one_but_not_gain_one() {
     };
     let denies = |new| {
         kinds::codeco::KIND
-            .judge(Scope::Spec, with_faults(new).root(), Some(with_faults(0..3_000).root()), &context)
+            .judge(&[Scope::Spec], with_faults(new).root(), Some(with_faults(0..3_000).root()), &context)
             .denies()
     };
-    assert_eq!([denies(1..3_000), denies(0..3_001)], [false, true]);
+    assert_eq!([denies(1..3_000), denies(0..3_001), denies(1..3_001)], [false, true, true]);
 }

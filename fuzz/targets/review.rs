@@ -18,8 +18,8 @@ libfuzzer_sys::fuzz_target!(|body: &[u8]| {
     let Some(kind) = request.kind else { return };
     let context = Context { config: &CONFIG, schema: None, facts: &NoFacts, namespace: request.namespace };
     let mut verdict = Verdict { patch: kind.patch(&request.write, &context), ..Verdict::default() };
-    for scope in [Scope::Spec, Scope::Status, Scope::References, Scope::Stored] {
-        verdict.findings.extend(kind.judge(scope, request.write.object, request.write.old, &context));
+    for scope in [Scope::SpecTypes, Scope::StatusTypes, Scope::Spec, Scope::References, Scope::Stored] {
+        verdict.findings.extend(kind.judge(&[scope], request.write.object, request.write.old, &context));
     }
     serde_json::from_slice::<Value>(&verdict.into_reply(&request)).unwrap();
 

@@ -182,7 +182,7 @@ impl Tracked {
             .lock()
             .get(name)
             .is_some_and(|old| (&*old.uid, old.generation, old.is_undecodable) == (uid, generation, false));
-        let scopes: &[_] = if has_known_spec { &[Scope::Status] } else { &[Scope::Spec, Scope::Status] };
+        let scopes: &[_] = if has_known_spec { &[Scope::StatusTypes] } else { &[Scope::SpecTypes, Scope::StatusTypes] };
         let undecodable = self.kind.first_undecodable(scopes, object, context);
         let target = (self.kind.target)(object, &name.namespace).map(Arc::new);
         let entry =

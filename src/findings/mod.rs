@@ -7,7 +7,7 @@ mod report;
 use std::borrow::Cow;
 use std::fmt;
 
-pub use report::{Report, Text};
+pub use report::{Purpose, Report, Text};
 
 use crate::json::Path;
 

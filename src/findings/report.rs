@@ -4,15 +4,14 @@ use std::collections::BTreeMap;
 
 use foldhash::HashMap;
 
-use super::locate::{Place, locate};
-use super::{Finding, Findings, Level, Rule};
-use crate::json::{Json, Shape};
+use super::{Finding, Findings, Level, Rule, locate};
+use crate::json::{Json, Path, Shape};
 use crate::text;
 
 /// Findings listed for one object, of each level. More are only counted.
 const MAX_LISTED: usize = 1_000;
-/// Faults of an old object that are remembered one by one.
-const MAX_EXCUSES: usize = 100_000;
+/// Faults of an update, and of its old object, that are compared. More are never excused.
+const MAX_COMPARED: usize = 100_000;
 /// Findings that get a "did you mean" from a list that grows with the object. Without a limit the
 /// cost would be quadratic.
 const MAX_SUGGESTIONS: usize = 10;
@@ -42,14 +41,25 @@ struct Mark<'a> {
     /// What the fault is recognised by in the old object.
     subject: Json<'a>,
     text: Option<Text>,
+    is_old: bool,
+}
+
+/// What a report is for, which decides how much it keeps.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Purpose {
+    /// For an object that has no old version.
+    Creation,
+    Update,
+    /// An old object's faults, which are only compared and never shown.
+    Excuses,
+    /// The first fault, whatever its rule's level.
+    FirstFault,
 }
 
 pub struct Report<'a> {
     object: Json<'a>,
     levels: &'a BTreeMap<String, Level>,
-    /// An old object's faults are only compared, never shown.
-    for_excuses: bool,
-    only: Option<&'static [&'static Rule]>,
+    purpose: Purpose,
     current: Option<(&'static Rule, Level)>,
     marks: Vec<Mark<'a>>,
     denials: usize,
@@ -58,37 +68,18 @@ pub struct Report<'a> {
 }
 
 impl<'a> Report<'a> {
-    pub fn new(object: Json<'a>, levels: &'a BTreeMap<String, Level>) -> Self {
-        Self {
-            object,
-            levels,
-            for_excuses: false,
-            only: None,
-            current: None,
-            marks: Vec::new(),
-            denials: 0,
-            warnings: 0,
-            suggestions: 0,
-        }
-    }
-
-    pub fn for_old_object(object: Json<'a>, levels: &'a BTreeMap<String, Level>) -> Self {
-        Self { for_excuses: true, suggestions: MAX_SUGGESTIONS, ..Self::new(object, levels) }
-    }
-
-    pub fn for_rules(object: Json<'a>, levels: &'a BTreeMap<String, Level>, rules: &'static [&'static Rule]) -> Self {
-        Self { only: Some(rules), ..Self::new(object, levels) }
+    pub fn new(object: Json<'a>, levels: &'a BTreeMap<String, Level>, purpose: Purpose) -> Self {
+        Self { object, levels, purpose, current: None, marks: Vec::new(), denials: 0, warnings: 0, suggestions: 0 }
     }
 
     /// Attributes what follows to `rule`, and says whether it needs to run at all.
     pub fn begin(&mut self, rule: &'static Rule) -> bool {
-        let level = match self.only {
-            Some(only) if only.iter().any(|wanted| std::ptr::eq(*wanted, rule)) => Level::Deny,
-            Some(_) => Level::Off,
-            None => self.levels.get(rule.id).copied().unwrap_or(rule.level),
+        let level = match self.purpose {
+            Purpose::FirstFault => Level::Deny,
+            _ => self.levels.get(rule.id).copied().unwrap_or(rule.level),
         };
         self.current = Some((rule, level));
-        level == Level::Deny || (level == Level::Warn && !self.for_excuses)
+        level == Level::Deny || (level == Level::Warn && self.purpose != Purpose::Excuses)
     }
 
     pub fn add<T: Into<Text>>(&mut self, field: Json<'a>, text: impl FnOnce() -> T) {
@@ -100,8 +91,21 @@ impl<'a> Report<'a> {
         let (rule, level) = self.current.expect("a rule has begun");
         let count = if level == Level::Deny { &mut self.denials } else { &mut self.warnings };
         *count += 1;
-        if *count <= if self.for_excuses { MAX_EXCUSES } else { MAX_LISTED } {
-            self.marks.push(Mark { rule, level, field, subject, text: (!self.for_excuses).then(|| text().into()) });
+        let limit = match (self.purpose, level) {
+            (Purpose::Update | Purpose::Excuses, Level::Deny) => MAX_COMPARED,
+            (Purpose::FirstFault, _) => 1,
+            _ => MAX_LISTED,
+        };
+        if *count <= limit {
+            let is_worded = *count <= MAX_LISTED && self.purpose != Purpose::Excuses;
+            self.marks.push(Mark {
+                rule,
+                level,
+                field,
+                subject,
+                text: is_worded.then(|| text().into()),
+                is_old: false,
+            });
         }
     }
 
@@ -112,42 +116,56 @@ impl<'a> Report<'a> {
     /// For a remedy whose search takes time that grows with the object.
     pub fn suggest_with(&mut self, search: impl FnOnce() -> Option<String>) -> Option<String> {
         self.suggestions += 1;
-        (self.suggestions <= MAX_SUGGESTIONS).then(search)?
+        (self.suggestions <= MAX_SUGGESTIONS && self.purpose != Purpose::Excuses).then(search)?
     }
 
     pub fn denies(&self) -> bool {
         self.denials > 0
     }
 
-    fn places(&self) -> Vec<Place> {
-        locate(self.object, self.marks.iter().map(|mark| (mark.field, mark.subject)))
+    /// What each mark is recognised by.
+    fn identities(&self, item_names: &[&'static str]) -> impl Iterator<Item = (&'static str, u64)> + use<> {
+        let subjects = Vec::from_iter(self.marks.iter().map(|mark| mark.subject));
+        let rules = Vec::from_iter(self.marks.iter().map(|mark| mark.rule.id));
+        rules.into_iter().zip(locate::identities(self.object, &subjects, item_names))
     }
 
-    /// A denial that `old` has too (same rule, item names and value) becomes a warning, as often as
-    /// `old` has it.
-    pub fn finish(self, old: Option<&Report<'_>>) -> Findings {
-        let mut excuses: HashMap<(&str, u64), usize> = HashMap::default();
-        for (mark, place) in old.into_iter().flat_map(|old| old.marks.iter().zip(old.places())) {
-            *excuses.entry((mark.rule.id, place.identity)).or_default() += 1;
-        }
-        let mut findings =
-            Findings { unlisted_warnings: self.warnings.saturating_sub(MAX_LISTED), ..Findings::default() };
-        if old.is_none_or(|old| self.denials > old.denials) {
-            findings.unlisted_denials = self.denials.saturating_sub(MAX_LISTED);
-        }
-        for (place, mark) in self.places().into_iter().zip(self.marks) {
-            let text = mark.text.unwrap_or_else(|| mark.rule.summary.into());
-            let mut finding =
-                Finding { value: shown(mark.field), ..Finding::new(mark.rule, mark.level, place.path, text) };
-            if let Some(left @ 1..) = excuses.get_mut(&(mark.rule.id, place.identity)) {
+    /// A denial that `old` has too (same rule, item names and value) becomes a warning, as often as `old` has it.
+    pub fn excuse(&mut self, old: &Report<'_>, item_names: &[&'static str]) {
+        let mut excuses: HashMap<_, usize> = HashMap::default();
+        old.identities(item_names).for_each(|identity| *excuses.entry(identity).or_default() += 1);
+        for (identity, mark) in self.identities(item_names).zip(&mut self.marks) {
+            if let Some(left @ 1..) = excuses.get_mut(&identity) {
                 *left -= 1;
-                finding.level = Level::Warn;
-                finding.problem.push_str(" (as already stored)");
+                (mark.level, mark.is_old) = (Level::Warn, true);
+                self.denials -= 1;
+                self.warnings += 1;
             }
-            findings.listed.push(finding);
         }
-        findings.listed.sort_by(|a, b| (a.level, &a.path).cmp(&(b.level, &b.path)));
-        findings
+    }
+
+    pub fn finish(mut self) -> Findings {
+        let (mut denials, mut warnings) = (0, 0);
+        self.marks.retain(|mark| {
+            let listed = if mark.level == Level::Deny { &mut denials } else { &mut warnings };
+            let has_place = *listed < MAX_LISTED;
+            *listed += usize::from(has_place);
+            has_place
+        });
+        let paths = locate::paths(self.object, &Vec::from_iter(self.marks.iter().map(|mark| mark.field)));
+        let mut listed = Vec::from_iter(self.marks.into_iter().zip(paths).map(|(mark, path)| mark.into_finding(path)));
+        listed.sort_by(|a, b| (a.level, &a.path).cmp(&(b.level, &b.path)));
+        Findings { listed, unlisted_denials: self.denials - denials, unlisted_warnings: self.warnings - warnings }
+    }
+}
+
+impl Mark<'_> {
+    fn into_finding(self, path: Path) -> Finding {
+        let mut text = self.text.unwrap_or_else(|| format!("is at fault: {}", self.rule.summary).into());
+        if self.is_old {
+            text.problem.push_str(" (as already stored)");
+        }
+        Finding { value: shown(self.field), ..Finding::new(self.rule, self.level, path, text) }
     }
 }
 

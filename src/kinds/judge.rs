@@ -2,16 +2,18 @@
 
 use super::{Context, Kind};
 use crate::config::Config;
-use crate::findings::{Finding, Findings, Level, Report, Rule};
+use crate::findings::{Finding, Findings, Level, Purpose, Report, Rule};
 use crate::json::Json;
 
 /// What a rule looks at, which decides when it runs.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Scope {
+    /// Finds what a typed client cannot decode in the spec. Runs with [`Scope::Spec`].
+    SpecTypes,
+    /// The same in the status. Runs on writes to `/status`.
+    StatusTypes,
     /// Runs when the spec is new or changed.
     Spec,
-    /// Runs on writes to `/status`.
-    Status,
     /// Needs facts about other objects.
     References,
     /// Finds what repair would mend. Only an audit reports it.
@@ -46,25 +48,27 @@ pub fn run_checks<'a, Run>(
 }
 
 impl Kind {
-    /// The findings of one scope. A fault that `old` has too does not deny.
-    pub fn judge(&self, scope: Scope, object: Json<'_>, old: Option<Json<'_>>, context: &Context<'_>) -> Findings {
-        let mut report = Report::new(object, &context.config.rules);
-        (self.check)(scope, object, context, &mut report);
-        let excuses = old.filter(|_| report.denies()).map(|old| {
-            let mut excuses = Report::for_old_object(old, &context.config.rules);
-            (self.check)(scope, old, context, &mut excuses);
-            excuses
-        });
-        let mut findings = report.finish(excuses.as_ref());
+    /// A fault that `old` has too does not deny.
+    pub fn judge(&self, scopes: &[Scope], object: Json<'_>, old: Option<Json<'_>>, context: &Context<'_>) -> Findings {
+        let mut report =
+            self.report(scopes, object, context, if old.is_some() { Purpose::Update } else { Purpose::Creation });
+        if let Some(old) = old.filter(|_| report.denies()) {
+            report.excuse(&self.report(scopes, old, context, Purpose::Excuses), self.item_names);
+        }
+        let mut findings = report.finish();
         findings.conceal(self.may_hold_secret);
         findings
     }
 
     /// The first value of a stored object that its consumers cannot decode, whatever the rules' levels.
     pub fn first_undecodable(&self, scopes: &[Scope], object: Json<'_>, context: &Context<'_>) -> Option<Finding> {
-        let mut report = Report::for_rules(object, &context.config.rules, self.undecodable);
+        self.report(scopes, object, context, Purpose::FirstFault).finish().listed.into_iter().next()
+    }
+
+    fn report<'a>(&self, scopes: &[Scope], object: Json<'a>, context: &Context<'a>, purpose: Purpose) -> Report<'a> {
+        let mut report = Report::new(object, &context.config.rules, purpose);
         scopes.iter().for_each(|scope| (self.check)(*scope, object, context, &mut report));
-        report.finish(None).listed.into_iter().next()
+        report
     }
 
     /// Whether a rule of this scope is set to deny.

@@ -63,8 +63,8 @@ pub struct Kind {
     pub refers_to: fn() -> Vec<Resource>,
     /// Whether an update leaves alone all that [`Scope::References`] looks at.
     pub keeps_references: fn(Json<'_>, Json<'_>) -> bool,
-    /// The rules whose breach keeps the kind's consumers from listing any object.
-    pub undecodable: &'static [&'static Rule],
+    /// The keys that name an item of a list, by which an old fault is recognised after its item has moved.
+    pub item_names: &'static [&'static str],
     /// Whether a field's value must stay out of every message.
     pub may_hold_secret: fn(&Path) -> bool,
     /// A fault of the installed CRD through which writes lose data.
@@ -97,7 +97,7 @@ impl Kind {
         exclusive: None,
         refers_to: Vec::new,
         keeps_references: |_, _| false,
-        undecodable: &[],
+        item_names: &["name"],
         may_hold_secret: |_| false,
         schema_fault: |_, _| None,
         health: |_| Health::Healthy,

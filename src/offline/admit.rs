@@ -64,7 +64,7 @@ impl Creation<'_> {
         }
 
         let document = Document::from_value(object);
-        let mut judged = kind.judge(Scope::Spec, document.root(), None, &context);
+        let mut judged = kind.judge(&[Scope::SpecTypes, Scope::Spec], document.root(), None, &context);
         if config.warn_only {
             judged.only_warn();
         }

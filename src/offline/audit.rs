@@ -89,8 +89,10 @@ impl Audit<'_> {
         let context = Context { config: self.config, schema, facts: &NoFacts, namespace: &name.namespace };
         let mut findings = Findings::default();
         // Without the CRD, no hash can be called stale.
-        for scope in [Scope::Spec, Scope::Status].into_iter().chain(schema.map(|_| Scope::Stored)) {
-            findings.extend(kind.judge(scope, object, None, &context));
+        for scope in
+            [Scope::SpecTypes, Scope::StatusTypes, Scope::Spec].into_iter().chain(schema.map(|_| Scope::Stored))
+        {
+            findings.extend(kind.judge(&[scope], object, None, &context));
         }
         let health = (kind.health)(object);
         if let Health::Unhealthy(reason) = &health {

@@ -94,7 +94,7 @@ impl Inventory {
         candidates.par_iter().zip(&mut all).for_each(|(candidate, findings)| {
             let document = Document::parse(&candidate.kept.json).expect("it was written as JSON");
             let context = Context { config, schema: None, facts: self, namespace: &candidate.kept.name.namespace };
-            findings.extend(candidate.kind.judge(Scope::References, document.root(), None, &context));
+            findings.extend(candidate.kind.judge(&[Scope::References], document.root(), None, &context));
         });
         all
     }

@@ -65,7 +65,7 @@ impl Admission<'_> {
         Context { config: &self.cluster.config, schema, facts, namespace: self.request.namespace }
     }
 
-    fn judge(&self, scope: Scope, facts: &dyn Facts) -> Findings {
+    fn judge(&self, scope: &[Scope], facts: &dyn Facts) -> Findings {
         self.kind.judge(scope, self.request.write.object, self.request.write.old, &self.context(facts))
     }
 
@@ -76,7 +76,7 @@ impl Admission<'_> {
         let mut verdict = Verdict { patch, ..Verdict::default() };
         if write.to_status {
             // Judged here, since a validating hook would cost every status write a second call.
-            verdict.findings = self.judge(Scope::Status, &NoFacts);
+            verdict.findings = self.judge(&[Scope::StatusTypes], &NoFacts);
         }
         if let Some(mut fault) =
             self.installed.as_ref().filter(|_| write.to_status).and_then(|installed| installed.fault.clone())
@@ -92,9 +92,9 @@ impl Admission<'_> {
         let write = &self.request.write;
         let mut verdict = Verdict::default();
         if write.to_status {
-            verdict.findings = self.judge(Scope::Status, &NoFacts);
+            verdict.findings = self.judge(&[Scope::StatusTypes], &NoFacts);
         } else if write.changes_spec() {
-            verdict.findings = self.judge(Scope::Spec, &NoFacts);
+            verdict.findings = self.judge(&[Scope::SpecTypes, Scope::Spec], &NoFacts);
             if !write.old.is_some_and(|old| (self.kind.keeps_references)(write.object, old)) {
                 Box::pin(self.consult_cluster(&mut verdict)).await;
             }
@@ -104,7 +104,7 @@ impl Admission<'_> {
 
     /// The claim comes last among whatever can deny: a claim that is not used makes rivals wait.
     async fn consult_cluster(&self, verdict: &mut Verdict) {
-        let references = self.cluster.with_facts(self.lookup_deadline, |facts| self.judge(Scope::References, facts));
+        let references = self.cluster.with_facts(self.lookup_deadline, |facts| self.judge(&[Scope::References], facts));
         let is_denied = verdict.findings.denies();
         let (references, claim) =
             if self.kind.exclusive.is_none() || self.kind.may_deny(Scope::References, &self.cluster.config) {

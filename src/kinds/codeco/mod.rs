@@ -15,10 +15,12 @@ use view::App;
 
 use super::{Check, Context, Health, Kind, Scope, run_checks};
 use crate::config::Resource;
-use crate::findings::Report;
+use crate::findings::{Report, Rule};
 use crate::json::{Json, Path, Step};
 
-type AppCheck = Check<for<'a> fn(&App<'a, '_>, &mut Report<'a>)>;
+type AppCheck = Check<for<'a> fn(&App<'a>, &mut Report<'a>)>;
+/// For a rule that needs no [`App`], which takes memory for every service and channel.
+type ObjectCheck = Check<for<'a> fn(Json<'a>, &Context<'_>, &mut Report<'a>)>;
 
 static CHECKS: &[&AppCheck] = &[
     &app_rules::NO_SERVICES,
@@ -37,9 +39,9 @@ static CHECKS: &[&AppCheck] = &[
     &app_rules::ENERGY_LIMIT,
     &app_rules::LONG_NAME,
     &app_rules::APP_NAME,
-    &spec::STALE_HASH,
-    &status::MISSING_DEFAULT,
 ];
+
+static STORED_CHECKS: &[&ObjectCheck] = &[&spec::STALE_HASH, &status::MISSING_DEFAULT];
 
 pub static KIND: Kind = Kind {
     group: "codeco.he-codeco.eu",
@@ -47,22 +49,14 @@ pub static KIND: Kind = Kind {
     kind: "CodecoApp",
     plural: "codecoapps",
     crd: Some(|| include_str!("crd.yaml").replace("$PODSPEC", decoding::PODSPEC_SCHEMA.trim_end())),
-    rules: || {
-        let of_walks = KIND.undecodable.iter().chain(podspec::RULES).map(|rule| (*rule, Scope::Spec));
-        let others = [
-            (&pod_security::POD_SECURITY, Scope::References),
-            (&siblings::SHARED_SERVICE, Scope::References),
-            (&status::CRD_LACKS_FIELD, Scope::Status),
-        ];
-        Check::list(CHECKS).into_iter().chain(of_walks).chain(others).collect()
-    },
+    rules,
     check,
     mutate: |write, context, patch| match write.to_status {
         true => status::fill(write, context, patch),
         false => spec::default_and_hash(write, context, patch),
     },
     hash_annotation: Some(spec::HASH_ANNOTATION),
-    undecodable: &[&decoding::UNDECODABLE, &decoding::QUANTITY],
+    item_names: &["serviceName", "channelName", "name"],
     target: siblings::app_of,
     refers_to: || vec![Resource::namespaces()],
     may_hold_secret,
@@ -71,20 +65,33 @@ pub static KIND: Kind = Kind {
     ..Kind::PLAIN
 };
 
+fn rules() -> Vec<(&'static Rule, Scope)> {
+    let of_scope = |scope, rules: &[&'static Rule]| Vec::from_iter(rules.iter().map(|rule| (*rule, scope)));
+    [
+        Check::list(CHECKS),
+        of_scope(Scope::SpecTypes, &[&decoding::UNDECODABLE, &decoding::QUANTITY]),
+        of_scope(Scope::Spec, podspec::RULES),
+        of_scope(Scope::References, &[&pod_security::POD_SECURITY, &siblings::SHARED_SERVICE]),
+        of_scope(Scope::StatusTypes, &[&status::CRD_LACKS_FIELD]),
+        Check::list(STORED_CHECKS),
+    ]
+    .concat()
+}
+
 fn check<'a>(scope: Scope, object: Json<'a>, context: &Context<'_>, report: &mut Report<'a>) {
     match scope {
-        Scope::Status => return decoding::check_status(object, report),
+        Scope::SpecTypes => decoding::check_spec(object, report),
+        Scope::StatusTypes => decoding::check_status(object, report),
+        Scope::Spec => {
+            let app = App::new(object);
+            run_checks(CHECKS, scope, report, |run, report| run(&app, report));
+            app.services.iter().for_each(|service| podspec::check(service.podspec, service.name, report));
+        }
         Scope::References => {
             pod_security::check(object, context, report);
-            return siblings::check(object, context, report);
+            siblings::check(object, context, report);
         }
-        Scope::Spec => decoding::check_spec(object, report),
-        Scope::Stored => {}
-    }
-    let app = App::new(object, context);
-    run_checks(CHECKS, scope, report, |run, report| run(&app, report));
-    if scope == Scope::Spec {
-        app.services.iter().for_each(|service| podspec::check(service.podspec, service.name, report));
+        Scope::Stored => run_checks(STORED_CHECKS, scope, report, |run, report| run(object, context, report)),
     }
 }
 

@@ -1,6 +1,6 @@
 //! The spec's defaults and its hash.
 
-use super::AppCheck;
+use super::ObjectCheck;
 use crate::findings::{Level, Rule};
 use crate::json::{Json, Patch, short_hash, write_canonical_with};
 use crate::kinds::{Check, Context, Scope, Write, annotation_path};
@@ -40,7 +40,7 @@ fn hash(spec: Json<'_>, defaults: &[(&str, &str)]) -> String {
     short_hash(&canonical)
 }
 
-pub static STALE_HASH: AppCheck = Check {
+pub static STALE_HASH: ObjectCheck = Check {
     rule: Rule {
         id: "codeco-stale-hash",
         level: Level::Warn,
@@ -49,9 +49,10 @@ pub static STALE_HASH: AppCheck = Check {
         remedy: "a running admitd repairs it",
     },
     scopes: &[Scope::Stored],
-    run: |app, report| {
-        let stored = app.object.at(&annotation_path(HASH_ANNOTATION));
-        if let Some(hash) = app.spec.is_map().then(|| hash(app.spec, &[])).filter(|hash| hash != stored.text()) {
+    run: |object, _, report| {
+        let spec = object.get("spec");
+        let stored = object.at(&annotation_path(HASH_ANNOTATION));
+        if let Some(hash) = spec.is_map().then(|| hash(spec, &[])).filter(|hash| hash != stored.text()) {
             report.add(stored, || format!("is not the spec's hash, {hash}"));
         }
     },

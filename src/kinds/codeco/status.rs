@@ -2,7 +2,7 @@
 
 use foldhash::{HashMap, HashMapExt};
 
-use super::AppCheck;
+use super::ObjectCheck;
 use crate::config::Config;
 use crate::findings::{Finding, Level, Rule};
 use crate::json::{Json, Patch, Path};
@@ -116,7 +116,7 @@ fn further_defaults<'c>(context: &'c Context<'_>) -> impl Iterator<Item = (&'sta
     })
 }
 
-pub static MISSING_DEFAULT: AppCheck = Check {
+pub static MISSING_DEFAULT: ObjectCheck = Check {
     rule: Rule {
         id: "codeco-missing-status-default",
         level: Level::Warn,
@@ -125,10 +125,10 @@ pub static MISSING_DEFAULT: AppCheck = Check {
         remedy: "a running admitd repairs it",
     },
     scopes: &[Scope::Stored],
-    run: |app, report| {
-        let further = further_defaults(app.context).map(|(holder, key, _)| (holder, key));
+    run: |object, context, report| {
+        let further = further_defaults(context).map(|(holder, key, _)| (holder, key));
         for (holder, key) in [(SERVICE_METRICS, SERVICE_FAILURE)].into_iter().chain(further) {
-            let field = app.object.at(holder);
+            let field = object.at(holder);
             let mut lacking = field.items().chain([field]).filter(|item| item.is_map() && item.get(key).is_absent());
             if let Some(first) = lacking.next() {
                 let others =

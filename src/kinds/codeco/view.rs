@@ -3,10 +3,8 @@
 use foldhash::HashMap;
 
 use crate::json::Json;
-use crate::kinds::Context;
 
-pub struct App<'a, 'c> {
-    pub context: &'c Context<'c>,
+pub struct App<'a> {
     pub object: Json<'a>,
     pub spec: Json<'a>,
     /// Its `appName`, or else the object's name.
@@ -44,15 +42,14 @@ pub struct Channel<'a> {
     pub is_local: bool,
 }
 
-impl<'a, 'c> App<'a, 'c> {
-    pub fn new(object: Json<'a>, context: &'c Context<'c>) -> Self {
+impl<'a> App<'a> {
+    pub fn new(object: Json<'a>) -> Self {
         let spec = object.get("spec");
         let services = spec.get("codecoapp-msspec").items();
         let own_name = spec.get("appName").as_str().unwrap_or(object.at(&["metadata", "name"]).text());
         // Only a guess, so a long list of empty services must not make it large.
         let expected = services.len().min(4_096);
         let mut app = Self {
-            context,
             object,
             spec,
             name: own_name,

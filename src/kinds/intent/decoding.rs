@@ -21,7 +21,7 @@ pub static UNDECODABLE: IntentCheck = Check {
         why: "One such Intent keeps the planner from listing any. Only a CRD that is looser than IDO's own lets it through.",
         remedy: "correct the value, which would stop the planner from reading any Intent",
     },
-    scopes: &[Scope::Spec],
+    scopes: &[Scope::SpecTypes],
     run: |intent, report| {
         SPEC.decode(intent.object.get("spec"), &mut |field, mismatch| report.add(field, || mismatch.text(field)))
     },

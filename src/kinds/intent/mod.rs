@@ -46,7 +46,6 @@ pub static KIND: Kind = Kind {
     // An inactive Intent plans but does not act, so it competes with no other.
     target: |object, _| target(object).filter(|_| object.at(&["spec", "active"]).as_bool() != Some(false)),
     refers_to: || [Resource::all_apps(), vec![kpi_profile::KIND.resource()]].concat(),
-    undecodable: &[&decoding::UNDECODABLE.rule],
     ..Kind::PLAIN
 };
 

@@ -18,10 +18,10 @@ pub static UNDECODABLE: ProfileCheck = Check {
         why: "One such profile keeps the planner from listing any. Only a CRD that is looser than IDO's own lets it through. A status is only reported once stored, since the planner's own writes are not intercepted.",
         remedy: "correct the value, which would stop the planner from reading any KPIProfile",
     },
-    scopes: &[Scope::Spec, Scope::Status],
+    scopes: &[Scope::SpecTypes, Scope::StatusTypes],
     run: |profile, report| {
         let (expected, part) = match profile.scope {
-            Scope::Status => (&STATUS, profile.status),
+            Scope::StatusTypes => (&STATUS, profile.status),
             _ => (&SPEC, profile.spec),
         };
         expected.decode(part, &mut |field, mismatch| report.add(field, || mismatch.text(field)));
@@ -36,7 +36,7 @@ pub static PROPS_TYPE: ProfileCheck = Check {
         why: "The CRD accepts it but the planner cannot decode it, so one such profile stops it from loading any.",
         remedy: "put the value in quotes",
     },
-    scopes: &[Scope::Spec],
+    scopes: &[Scope::SpecTypes],
     run: |profile, report| {
         for (_, value) in profile.spec.get("props").entries() {
             String.decode(value, &mut |field, mismatch| report.add(field, || mismatch.text(field)));

@@ -43,7 +43,6 @@ pub static KIND: Kind = Kind {
         let profile = Profile::new(scope, object, context);
         run_checks(CHECKS, scope, report, |run, report| run(&profile, report));
     },
-    undecodable: &[&decoding::PROPS_TYPE.rule, &decoding::UNDECODABLE.rule],
     ..Kind::PLAIN
 };
 

@@ -39,12 +39,12 @@ pub static UNDECODABLE: SpdCheck = Check {
         why: "The CRD lets it through, and one such object, in its spec or its status, freezes every Katalyst informer in the cluster.",
         remedy: "correct the value, which would stop Katalyst from reading any SPD",
     },
-    scopes: &[Scope::Spec, Scope::Status],
+    scopes: &[Scope::SpecTypes, Scope::StatusTypes],
     run: |spd, report| {
         let on_fault = &mut |field, problem: &dyn Display| report.add(field, || problem.to_string());
         let mut encoder = Encoder::for_faults(Generation::in_use(spd.context), on_fault);
         match spd.scope {
-            Scope::Status => encoder.status(spd.object.get("status")),
+            Scope::StatusTypes => encoder.status(spd.object.get("status")),
             _ => encoder.spec(spd.object.get("spec"), None),
         }
     },

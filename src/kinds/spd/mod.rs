@@ -65,7 +65,7 @@ pub static KIND: Kind = Kind {
     exclusive: Some(Exclusive { lease_prefix: "spd", rule: &target::DUPLICATE, taken: target::taken }),
     refers_to: Resource::all_apps,
     keeps_references: |object, old| target::of(object, "") == target::of(old, ""),
-    undecodable: &[&hash::UNDECODABLE.rule],
+    item_names: &["name", "aggregator"],
     health: indicator_rules::health,
     ..Kind::PLAIN
 };
