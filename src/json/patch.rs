@@ -1,6 +1,7 @@
-//! A JSON Patch of targeted additions, written straight to its wire form.
+//! A JSON Patch of targeted additions.
 
 use json_patch::jsonptr::PointerBuf;
+use json_patch::{AddOperation, PatchOperation};
 use serde_json::{Value, json};
 
 use super::Json;
@@ -8,12 +9,15 @@ use super::Json;
 /// Only ever adds or overwrites single fields, so whatever admitd does not know survives.
 #[derive(Default)]
 pub struct Patch {
-    operations: Vec<u8>,
+    fields: Vec<AddOperation>,
+    /// Operations on the items of lists, as JSON with a comma before each. A status needs hundreds, so they are
+    /// written straight to their wire form.
+    items: Vec<u8>,
 }
 
 impl Patch {
     pub fn is_empty(&self) -> bool {
-        self.operations.is_empty()
+        self.fields.is_empty() && self.items.is_empty()
     }
 
     /// Sets the string at `keys`, creating absent parents. A parent of another type is left for the
@@ -24,51 +28,66 @@ impl Patch {
             return;
         }
         let value = keys[parents..].iter().rev().fold(json!(value), |inner, key| json!({ *key: inner }));
-        self.add(&keys[..parents], &value);
+        self.add(&keys[..parents], value);
     }
 
-    /// Sets the value at `keys`, whose parents exist.
-    pub fn add(&mut self, keys: &[&str], value: &Value) {
-        self.separate();
-        let operation = json!({"op": "add", "path": pointer(keys), "value": value});
-        serde_json::to_writer(&mut self.operations, &operation).expect("writing to memory cannot fail");
+    /// Sets the value at `keys`, whose parents exist. A map is merged into one that this patch adds there already.
+    pub fn add(&mut self, keys: &[&str], value: Value) {
+        let path = pointer(keys);
+        match self.fields.iter_mut().find(|earlier| earlier.path == path) {
+            Some(earlier) => json_patch::merge(&mut earlier.value, &value),
+            None => self.fields.push(AddOperation { path, value }),
+        }
     }
 
     /// Sets `key` on many items of the list at `list`, each given by position.
     pub fn add_to_items<'a>(&mut self, list: &[&str], key: &str, values: impl Iterator<Item = (usize, &'a str)>) {
-        let (list, key) = (json!(pointer(list) + "/").to_string(), json!(pointer(&[key])).to_string());
-        let before_index = [r#"{"op":"add","path":"#, &list[..list.len() - 1]].concat();
-        let before_value = [&key[1..], r#","value":"#].concat();
-        self.operations.reserve(values.size_hint().0 * (before_index.len() + before_value.len() + 16));
+        let mut before_index = Vec::from(br#",{"op":"add","path":"#);
+        super::write_string(pointer(list).as_str(), &mut before_index);
+        *before_index.last_mut().expect("a closing quote") = b'/';
+        let mut after_index = Vec::new();
+        super::write_string(pointer(&[key]).as_str(), &mut after_index);
+        after_index.extend_from_slice(br#","value":"#);
+        let without_opening_quote = &after_index[1..];
+        self.items.reserve(values.size_hint().0 * (before_index.len() + after_index.len() + 16));
         for (index, value) in values {
-            self.separate();
-            self.operations.extend_from_slice(before_index.as_bytes());
-            self.operations.extend_from_slice(itoa::Buffer::new().format(index).as_bytes());
-            self.operations.extend_from_slice(before_value.as_bytes());
-            super::write_string(value, &mut self.operations);
-            self.operations.push(b'}');
+            self.items.extend_from_slice(&before_index);
+            self.items.extend_from_slice(itoa::Buffer::new().format(index).as_bytes());
+            self.items.extend_from_slice(without_opening_quote);
+            super::write_string(value, &mut self.items);
+            self.items.push(b'}');
         }
     }
 
-    fn separate(&mut self) {
-        self.operations.push(if self.is_empty() { b'[' } else { b',' });
+    pub fn into_bytes(self) -> Vec<u8> {
+        let mut bytes = self.items;
+        for operation in self.fields {
+            bytes.push(b',');
+            serde_json::to_writer(&mut bytes, &PatchOperation::Add(operation)).expect("writing to memory cannot fail");
+        }
+        match bytes.first_mut() {
+            Some(comma) => *comma = b'[',
+            None => bytes.push(b'['),
+        }
+        bytes.push(b']');
+        bytes
     }
 
-    pub fn into_bytes(mut self) -> Vec<u8> {
-        self.operations.extend(self.is_empty().then_some(b'['));
-        self.operations.push(b']');
-        self.operations
+    pub fn into_operations(self) -> json_patch::Patch {
+        let items = Self { items: self.items, ..Self::default() }.into_bytes();
+        let mut operations: json_patch::Patch = serde_json::from_slice(&items).expect("a patch is valid JSON");
+        operations.0.extend(self.fields.into_iter().map(PatchOperation::Add));
+        operations
     }
 
     /// Applies the patch to the object that it was made for.
     pub fn apply(self, object: &mut Value) {
-        let patch: json_patch::Patch = serde_json::from_slice(&self.into_bytes()).expect("a patch is valid JSON");
-        json_patch::patch(object, &patch).expect("a patch only adds below parents that exist");
+        json_patch::patch(object, &self.into_operations()).expect("a patch only adds below parents that exist");
     }
 }
 
-fn pointer(keys: &[&str]) -> String {
-    PointerBuf::from_tokens(keys.iter().copied()).to_string()
+fn pointer(keys: &[&str]) -> PointerBuf {
+    PointerBuf::from_tokens(keys.iter().copied())
 }
 
 #[cfg(test)]
@@ -88,6 +107,16 @@ mod tests {
         for metadata in [json!(null), json!({}), json!({"annotations": null}), json!({"annotations": {}})] {
             assert_eq!(annotated(json!({"metadata": metadata})), json!({"metadata": {"annotations": {"a/b~": "v"}}}));
         }
+    }
+
+    #[test]
+    fn two_fields_under_one_absent_parent_both_stay() {
+        let (mut object, mut patch) = (json!({"metadata": {}}), Patch::default());
+        for key in ["a", "b"] {
+            patch.set(Document::from_value(&object).root(), &["metadata", "annotations", key], key);
+        }
+        patch.apply(&mut object);
+        assert_eq!(object["metadata"]["annotations"], json!({"a": "a", "b": "b"}));
     }
 
     #[test]

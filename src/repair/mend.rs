@@ -109,7 +109,7 @@ impl Repair {
                 .await
             }
             Step::Metadata(mut patch) => {
-                patch.add(&["metadata", "resourceVersion"], &version.into());
+                patch.add(&["metadata", "resourceVersion"], version.into());
                 api.patch(&url, PatchType::Json, patch.into_bytes()).await
             }
         };

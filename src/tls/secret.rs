@@ -116,11 +116,11 @@ async fn reconcile(
         for hook in configuration.hooks.iter().filter(|hook| hook.ca_bundle != known.bundle.as_bytes()) {
             patch.add(
                 &["webhooks", &hook.position.to_string(), "clientConfig", "caBundle"],
-                &BASE64_STANDARD.encode(&known.bundle).into(),
+                BASE64_STANDARD.encode(&known.bundle).into(),
             );
         }
         if !patch.is_empty() {
-            patch.add(&["metadata", "resourceVersion"], &configuration.resource_version.as_str().into());
+            patch.add(&["metadata", "resourceVersion"], configuration.resource_version.as_str().into());
             cluster
                 .api
                 .patch(&registration::collection(plural).join(registration::NAME), PatchType::Json, patch.into_bytes())

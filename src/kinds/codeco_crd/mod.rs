@@ -30,7 +30,7 @@ fn declare_service_failure(write: &Write<'_>, _: &Context<'_>, patch: &mut Patch
         if declared.is_map() && declared.get(field).is_absent() {
             patch.add(
                 &[&["spec", "versions", &position.to_string()], &properties[..], &[field]].concat(),
-                &json!({"type": "string"}),
+                json!({"type": "string"}),
             );
         }
     }
