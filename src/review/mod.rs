@@ -5,5 +5,5 @@ mod reply;
 mod request;
 
 pub use interpret::interpret;
-pub use reply::{Refusal, Verdict};
+pub use reply::{Decision, Refusal, Verdict};
 pub use request::{Malformed, Operation, Request};

@@ -1,15 +1,18 @@
 //! A verdict, and its form on the wire.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::sync::LazyLock;
 
 use base64::Engine;
 use base64::engine::{Simd, general_purpose::PAD};
-use serde_json::{Value, json};
+use kube::core::Status;
+use kube::core::response::{StatusCause, StatusDetails};
+use serde::Serialize;
 
 use super::Request;
 use crate::findings::{Finding, Findings, Level};
-use crate::json::{Patch, write_string};
+use crate::json::Patch;
+use crate::kinds::Kind;
 use crate::text;
 
 /// The API server cuts warnings off at 4,096 characters in all, other webhooks' included.
@@ -28,6 +31,53 @@ pub enum Refusal {
     Unavailable(String),
 }
 
+/// What became of a review, as the metrics and the log have it.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Decision {
+    Allowed,
+    Patched,
+    Denied,
+    Retry,
+}
+
+impl Decision {
+    pub fn label(self) -> &'static str {
+        match self {
+            Self::Allowed => "allowed",
+            Self::Patched => "patched",
+            Self::Denied => "denied",
+            Self::Retry => "retry",
+        }
+    }
+}
+
+/// kube's own `AdmissionResponse` writes a patch as an array of numbers, four times the size.
+#[derive(Serialize)]
+#[serde(rename_all = "camelCase")]
+struct Review<'a> {
+    api_version: &'static str,
+    kind: &'static str,
+    response: Response<'a>,
+}
+
+#[derive(Serialize)]
+#[serde(rename_all = "camelCase")]
+struct Response<'a> {
+    uid: &'a str,
+    allowed: bool,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    status: Option<Status>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    warnings: Vec<String>,
+    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
+    audit_annotations: BTreeMap<&'static str, String>,
+    /// Without a patch, this would make the call fail.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    patch_type: Option<&'static str>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    patch: Option<String>,
+}
+
 #[derive(Default)]
 pub struct Verdict {
     pub patch: Patch,
@@ -40,13 +90,13 @@ impl Verdict {
         Self { refusal: Some(refusal), ..Self::default() }
     }
 
-    pub fn outcome(&self) -> &'static str {
+    pub fn decision(&self) -> Decision {
         match self.refusal {
-            _ if self.findings.denies() => "denied",
-            Some(Refusal::AlreadyExists | Refusal::BadRequest) => "denied",
-            Some(Refusal::Busy(_) | Refusal::Unavailable(_)) => "retry",
-            None if self.patch.is_empty() => "allowed",
-            None => "patched",
+            _ if self.findings.denies() => Decision::Denied,
+            Some(Refusal::AlreadyExists | Refusal::BadRequest) => Decision::Denied,
+            Some(Refusal::Busy(_) | Refusal::Unavailable(_)) => Decision::Retry,
+            None if self.patch.is_empty() => Decision::Allowed,
+            None => Decision::Patched,
         }
     }
 
@@ -56,77 +106,82 @@ impl Verdict {
     }
 
     pub fn into_reply(self, request: &Request<'_>) -> Vec<u8> {
-        let mut reply = Vec::with_capacity(512);
-        reply.extend_from_slice(br#"{"apiVersion":"admission.k8s.io/v1","kind":"AdmissionReview","response":{"uid":"#);
-        write_string(request.uid, &mut reply);
-        let status = self.status(request);
-        reply.extend_from_slice(if status.is_none() { br#","allowed":true"# } else { br#","allowed":false"# });
-        let mut field = |key: &str, value: &Value| {
-            [",\"", key, "\":"].iter().for_each(|part| reply.extend_from_slice(part.as_bytes()));
-            serde_json::to_writer(&mut reply, value).expect("writing to memory cannot fail");
+        let status = request.kind.and_then(|kind| self.status(kind, request));
+        let (warnings, audit_annotations) = (self.warnings(), self.audit_annotations());
+        let patch = (status.is_none() && !self.patch.is_empty()).then(|| BASE64.encode(self.patch.into_bytes()));
+        let patch_type = patch.as_ref().map(|_| "JSONPatch");
+        let response = Response {
+            uid: request.uid,
+            allowed: status.is_none(),
+            status,
+            warnings,
+            audit_annotations,
+            patch_type,
+            patch,
         };
-        if let Some(status) = &status {
-            field("status", status);
-        }
-        if !self.findings.listed.is_empty() {
-            field("warnings", &self.warnings().into());
-            let annotations =
-                [("denied", Level::Deny), ("warned", Level::Warn)].map(|(key, level)| (key, self.rule_ids(level)));
-            field("auditAnnotations", &annotations.into_iter().filter(|(_, ids)| !ids.is_empty()).collect());
-        }
-        // `patchType` without a patch would make the call fail.
-        if status.is_none() && !self.patch.is_empty() {
-            let patch = self.patch.into_bytes();
-            reply.extend_from_slice(br#","patchType":"JSONPatch","patch":""#);
-            let (start, length) = (reply.len(), patch.len().div_ceil(3) * 4);
-            reply.reserve_exact(length + 3);
-            reply.resize(start + length, 0);
-            BASE64.encode_slice(&patch, &mut reply[start..]).expect("there is room");
-            reply.push(b'"');
-        }
-        reply.extend_from_slice(b"}}");
-        reply
+        sonic_rs::to_vec(&Review { api_version: "admission.k8s.io/v1", kind: "AdmissionReview", response })
+            .expect("a reply is JSON")
     }
 
-    fn status(&self, request: &Request<'_>) -> Option<Value> {
-        let kind = request.kind?;
-        let name = text::shortened(request.name(), 253);
-        let details = json!({"group": kind.group, "kind": kind.kind, "name": text::plain(&name)});
-        let status = |code: u16, reason: &str, message: String| json!({"code": code, "reason": reason, "message": message, "details": details});
-        Some(match &self.refusal {
+    fn audit_annotations(&self) -> BTreeMap<&'static str, String> {
+        let levels = [("denied", Level::Deny), ("warned", Level::Warn)].into_iter();
+        levels
+            .filter(|(_, level)| self.findings.at(*level).next().is_some())
+            .map(|(key, level)| (key, self.rule_ids(level)))
+            .collect()
+    }
+
+    /// Why the write is not allowed, if it is not.
+    fn status(&self, kind: &Kind, request: &Request<'_>) -> Option<Status> {
+        let name = || text::plain(&text::shortened(request.name(), 253));
+        let (mut causes, mut retry_after_seconds) = (Vec::new(), 0);
+        let (code, reason, message) = match &self.refusal {
             _ if self.findings.denies() => {
-                let denials: Vec<_> = self.findings.at(Level::Deny).collect();
-                let is_about_holder = |finding: &&Finding| {
+                causes = self.causes();
+                // kubectl prints the causes. Other clients show only the message.
+                let message =
+                    Vec::from_iter(causes.iter().map(|cause| format!("{}: {}", cause.field, cause.message))).join("\n");
+                let is_about_holder = |finding: &Finding| {
                     kind.exclusive.as_ref().is_some_and(|exclusive| exclusive.rule.id == finding.rule.id)
                 };
-                let (code, reason) =
-                    if denials.iter().all(is_about_holder) { (403, "Forbidden") } else { (422, "Invalid") };
-                let rest = (self.findings.unlisted_denials > 0)
-                    .then(|| ("spec".into(), format!("and {} more faults", self.findings.unlisted_denials)));
-                let causes: Vec<_> =
-                    denials.iter().map(|finding| (finding.path.to_string(), finding.detail())).chain(rest).collect();
-                // kubectl prints the causes. Other clients show only the message.
-                let lines: Vec<_> = causes.iter().map(|(field, detail)| format!("{field}: {detail}")).collect();
-                let mut status = status(code, reason, lines.join("\n"));
-                let cause =
-                    |(field, message)| json!({"reason": "FieldValueInvalid", "field": field, "message": message});
-                status["details"]["causes"] = causes.into_iter().map(cause).collect();
-                status
+                if self.findings.at(Level::Deny).all(is_about_holder) {
+                    (403, "Forbidden", message)
+                } else {
+                    (422, "Invalid", message)
+                }
             }
             None => return None,
-            Some(Refusal::BadRequest) => status(400, "BadRequest", "the review has no object".into()),
+            Some(Refusal::BadRequest) => (400, "BadRequest", "the review has no object".into()),
             Some(Refusal::AlreadyExists) => {
-                status(409, "AlreadyExists", format!("{} \"{}\" already exists", kind.crd_name(), text::plain(&name)))
+                (409, "AlreadyExists", format!("{} \"{}\" already exists", kind.crd_name(), name()))
             }
             Some(Refusal::Busy(why)) => {
-                let mut status = status(429, "TooManyRequests", format!("{why}; retry in a few seconds"));
-                status["details"]["retryAfterSeconds"] = 3.into();
-                status
+                retry_after_seconds = 3;
+                (429, "TooManyRequests", format!("{why}; retry in a few seconds"))
             }
             Some(Refusal::Unavailable(why)) => {
-                status(503, "ServiceUnavailable", format!("{why}; nothing was stored, please retry"))
+                (503, "ServiceUnavailable", format!("{why}; nothing was stored, please retry"))
             }
-        })
+        };
+        let details = StatusDetails {
+            name: name(),
+            group: kind.group.into(),
+            kind: kind.kind.into(),
+            uid: String::new(),
+            causes,
+            retry_after_seconds,
+        };
+        Some(Status::failure(&message, reason).with_code(code).with_details(details))
+    }
+
+    fn causes(&self) -> Vec<StatusCause> {
+        let listed = self.findings.at(Level::Deny).map(|finding| (finding.path.to_string(), finding.detail()));
+        let unlisted = self.findings.unlisted_denials;
+        let rest = (unlisted > 0).then(|| ("spec".into(), format!("and {unlisted} more faults")));
+        listed
+            .chain(rest)
+            .map(|(field, message)| StatusCause { reason: "FieldValueInvalid".into(), field, message })
+            .collect()
     }
 
     fn warnings(&self) -> Vec<String> {

@@ -21,6 +21,15 @@ pub enum Hook {
     Validate,
 }
 
+impl Hook {
+    pub fn label(self) -> &'static str {
+        match self {
+            Self::Mutate => "mutate",
+            Self::Validate => "validate",
+        }
+    }
+}
+
 struct Admission<'a> {
     cluster: &'a Cluster,
     request: &'a Request<'a>,

@@ -20,7 +20,7 @@ use super::intake::Rejection;
 use crate::findings::Level;
 use crate::json::Document;
 use crate::metrics::Readings;
-use crate::review::{self, Malformed, Request, Verdict};
+use crate::review::{self, Decision, Malformed, Request, Verdict};
 use crate::{go, text};
 
 const DEFAULT_TIMEOUT: Duration = Duration::from_secs(10);
@@ -121,13 +121,19 @@ impl Replica {
         let Route::Admission(hook) = route else { return self.interpret(&document, started) };
         let request = Request::read(document.root(), &self.cluster.config)?;
         let verdict = admission::decide(&self.cluster, hook, &request, started, deadline).await;
-        let (hook, outcome) = (if hook == Hook::Mutate { "mutate" } else { "validate" }, verdict.outcome());
-        if outcome == "denied" {
+        let decision = verdict.decision();
+        if decision == Decision::Denied {
             log_denial(&request, &verdict);
         }
         verdict.findings.listed.iter().for_each(|finding| self.metrics.count_finding(finding));
         let reply = verdict.into_reply(&request);
-        self.metrics.count_review(hook, request.kind, request.operation.name(), outcome, started.elapsed());
+        self.metrics.count_review(
+            hook.label(),
+            request.kind,
+            request.operation.name(),
+            decision.label(),
+            started.elapsed(),
+        );
         Ok(reply)
     }
 
