@@ -3,7 +3,7 @@
 use admitd::config::Config;
 use admitd::findings::Level;
 use admitd::json::{Document, Json, short_hash};
-use admitd::kinds::spd::{Generation, KIND, preimage};
+use admitd::kinds::spd::{KIND, preimage};
 use admitd::kinds::{Context, NoFacts, Scope};
 
 fn each_vector(lines: &str, mut check: impl FnMut(Json<'_>, Option<String>, Vec<&str>)) {
@@ -11,14 +11,13 @@ fn each_vector(lines: &str, mut check: impl FnMut(Json<'_>, Option<String>, Vec<
         let document = Document::parse(line.as_bytes()).unwrap();
         let [dialect, object] = document.root().pick(["dialect", "object"]);
         let mut config = Config::default();
-        config.spd.hash_generation = dialect.text().into();
+        config.spd.hash_generation = dialect.decode().unwrap();
         // The vectors' objects all have one name.
         config.rules.insert("spd-name".into(), Level::Off);
         let context = Context { config: &config, schema: None, facts: &NoFacts, namespace: "default" };
         let findings =
             KIND.judge(&[Scope::SpecTypes, Scope::StatusTypes, Scope::Spec], object, None, &context).listed.into_iter();
-        let preimage =
-            preimage(object, Generation::named(dialect.text()).unwrap()).map(|bytes| String::from_utf8(bytes).unwrap());
+        let preimage = preimage(object, dialect.decode().unwrap()).map(|bytes| String::from_utf8(bytes).unwrap());
         check(document.root(), preimage, findings.map(|finding| finding.rule.id).collect());
     }
 }

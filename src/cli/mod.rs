@@ -45,6 +45,9 @@ enum Command {
     /// Print the configuration file's JSON schema, from which the chart's is generated
     #[command(hide = true)]
     ConfigSchema,
+    /// Print the default of every setting, for the chart
+    #[command(hide = true)]
+    ConfigDefaults,
 }
 
 pub fn main() -> ExitCode {
@@ -59,6 +62,9 @@ pub fn main() -> ExitCode {
             let mut script = Vec::new();
             clap_complete::generate(shell, &mut Cli::command(), "admitd", &mut script);
             output::to_stdout(|out| out.write_all(&script)).map(|()| 0)
+        }
+        Command::ConfigDefaults => {
+            output::to_stdout(|out| writeln!(out, "{:#}", crate::config::defaults(&crate::kinds::rules()))).map(|()| 0)
         }
         Command::ConfigSchema => {
             output::to_stdout(|out| writeln!(out, "{}", crate::config::schema(&crate::kinds::rules()))).map(|()| 0)

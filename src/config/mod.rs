@@ -1,20 +1,26 @@
-//! What an admin sets: one YAML file, the same for the server and the offline commands.
+//! What an admin sets: one YAML file, the same for the server and the offline commands. The file's schema and the
+//! chart's defaults are generated from these types.
 
 mod parse;
 
 use std::collections::BTreeMap;
 
-pub use parse::{ConfigError, parse, schema};
-use serde::Deserialize;
+pub use parse::{ConfigError, defaults, parse, schema};
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
 
 use crate::findings::{Level, Rule};
+use crate::kinds::spd::Generation;
 
-#[derive(Debug, Default, Deserialize)]
+#[derive(Debug, Default, Deserialize, Serialize, JsonSchema)]
 #[serde(default, rename_all = "camelCase")]
 pub struct Config {
     /// Reports every denial as a warning, and changes nothing.
     pub warn_only: bool,
+    #[schemars(inner(pattern("^[a-z0-9]([-a-z0-9]*[a-z0-9])?$")))]
     pub exempt_namespaces: Vec<String>,
+    /// Levels by rule id.
+    #[schemars(with = "BTreeMap<String, String>")]
     pub rules: BTreeMap<String, Level>,
     pub codeco_app: CodecoApp,
     pub spd: Spd,
@@ -33,11 +39,10 @@ impl Config {
     }
 }
 
-#[derive(Debug, Deserialize)]
+#[derive(Debug, Deserialize, Serialize, JsonSchema)]
 #[serde(default, rename_all = "camelCase")]
 pub struct CodecoApp {
-    /// An empty value turns that default off.
-    pub spec_defaults: BTreeMap<String, String>,
+    pub spec_defaults: SpecDefaults,
     pub avg_service_failure: String,
     pub status_defaults: StatusDefaults,
     pub crd_hook: bool,
@@ -46,9 +51,7 @@ pub struct CodecoApp {
 impl Default for CodecoApp {
     fn default() -> Self {
         Self {
-            spec_defaults: [("qosClass", "BestEffort"), ("securityClass", "None")]
-                .map(|(key, value)| (key.into(), value.into()))
-                .into(),
+            spec_defaults: SpecDefaults::default(),
             avg_service_failure: "0".into(),
             status_defaults: StatusDefaults::default(),
             crd_hook: true,
@@ -56,7 +59,50 @@ impl Default for CodecoApp {
     }
 }
 
-#[derive(Debug, Default, Deserialize)]
+/// An empty value turns that default off.
+#[derive(Debug, Deserialize, Serialize, JsonSchema)]
+#[serde(default, rename_all = "camelCase")]
+pub struct SpecDefaults {
+    #[schemars(extend("enum" = ["Gold", "Silver", "BestEffort", ""]))]
+    qos_class: String,
+    #[schemars(extend("enum" = ["High", "Good", "Medium", "Low", "None", ""]))]
+    security_class: String,
+    #[schemars(extend("enum" = ["High", "Medium", "Low", ""]))]
+    compliance_class: String,
+    performance_profile: String,
+    app_energy_limit: String,
+    app_failure_tolerance: String,
+}
+
+impl Default for SpecDefaults {
+    fn default() -> Self {
+        Self {
+            qos_class: "BestEffort".into(),
+            security_class: "None".into(),
+            compliance_class: String::new(),
+            performance_profile: String::new(),
+            app_energy_limit: String::new(),
+            app_failure_tolerance: String::new(),
+        }
+    }
+}
+
+impl SpecDefaults {
+    /// Those that are on, each under its key in the spec.
+    pub fn iter(&self) -> impl Iterator<Item = (&'static str, &str)> {
+        let all = [
+            ("qosClass", &self.qos_class),
+            ("securityClass", &self.security_class),
+            ("complianceClass", &self.compliance_class),
+            ("performanceProfile", &self.performance_profile),
+            ("appEnergyLimit", &self.app_energy_limit),
+            ("appFailureTolerance", &self.app_failure_tolerance),
+        ];
+        all.into_iter().filter(|(_, value)| !value.is_empty()).map(|(key, value)| (key, value.as_str()))
+    }
+}
+
+#[derive(Debug, Default, Deserialize, Serialize, JsonSchema)]
 #[serde(default, rename_all = "camelCase")]
 pub struct StatusDefaults {
     pub app_metrics: BTreeMap<String, String>,
@@ -64,21 +110,36 @@ pub struct StatusDefaults {
     pub node_metrics: BTreeMap<String, String>,
 }
 
-#[derive(Debug, Deserialize)]
+#[derive(Debug, Deserialize, Serialize, JsonSchema)]
 #[serde(default, rename_all = "camelCase")]
 pub struct Spd {
     /// A Katalyst release that names a hash layout, or `auto` to tell it from the CRD.
-    pub hash_generation: String,
+    #[schemars(with = "String", extend("enum" = HashGeneration::all()))]
+    pub hash_generation: HashGeneration,
     pub default_target_api_version: bool,
+}
+
+#[derive(Clone, Copy, Debug, Deserialize, Serialize)]
+#[serde(rename_all = "lowercase")]
+pub enum HashGeneration {
+    Auto,
+    #[serde(untagged)]
+    Fixed(Generation),
+}
+
+impl HashGeneration {
+    fn all() -> Vec<Self> {
+        [Self::Auto].into_iter().chain(Generation::all().map(Self::Fixed)).collect()
+    }
 }
 
 impl Default for Spd {
     fn default() -> Self {
-        Self { hash_generation: "auto".into(), default_target_api_version: true }
+        Self { hash_generation: HashGeneration::Auto, default_target_api_version: true }
     }
 }
 
-#[derive(Debug, Deserialize)]
+#[derive(Debug, Deserialize, Serialize, JsonSchema)]
 #[serde(default, rename_all = "camelCase")]
 pub struct Pods {
     pub enabled: bool,
@@ -94,11 +155,14 @@ impl Default for Pods {
 pub const APPS_KINDS: [&str; 4] = ["Deployment", "StatefulSet", "DaemonSet", "ReplicaSet"];
 
 /// A type of object, and where the API serves it.
-#[derive(Clone, Debug, PartialEq, Eq, Hash, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Deserialize, Serialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct Resource {
+    #[schemars(pattern("^([a-z0-9][-.a-z0-9]*/)?[a-z0-9]+$"))]
     pub api_version: String,
+    #[schemars(pattern("^[A-Za-z][-A-Za-z0-9]*$"))]
     pub kind: String,
+    #[schemars(pattern("^[a-z][-a-z0-9]*$"))]
     #[serde(rename = "resource")]
     pub plural: String,
 }
@@ -122,11 +186,12 @@ impl Resource {
     }
 }
 
-#[derive(Debug, Deserialize)]
+#[derive(Debug, Deserialize, Serialize, JsonSchema)]
 #[serde(default, rename_all = "camelCase")]
 pub struct Ido {
     pub enabled: bool,
     /// The `namespace/name` keys of the planner's queries file.
+    #[schemars(inner(pattern("^[-a-z0-9]+/[-.a-z0-9]+$")))]
     pub built_in_profiles: Vec<String>,
 }
 
@@ -137,10 +202,11 @@ impl Default for Ido {
     }
 }
 
-#[derive(Debug, Deserialize)]
+#[derive(Debug, Deserialize, Serialize, JsonSchema)]
 #[serde(default, rename_all = "camelCase")]
 pub struct Repair {
     pub enabled: bool,
+    #[schemars(range(min = 1, max = 1_000))]
     pub writes_per_second: u32,
 }
 

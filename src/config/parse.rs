@@ -1,9 +1,10 @@
 //! Reads the configuration with the manifest reader and the schema validator, which know lines and
 //! near misses.
 
+use schemars::generate::SchemaSettings;
 use serde_json::{Value, json};
 
-use super::{CodecoApp, Config};
+use super::Config;
 use crate::findings::{Rule, general};
 use crate::schema::Schema;
 use crate::yaml::{self, Position};
@@ -16,12 +17,20 @@ pub struct ConfigError {
 
 /// The file's JSON schema. The chart's values schema is generated from it.
 pub fn schema(rules: &[&Rule]) -> Value {
-    let mut schema: Value = serde_json::from_str(include_str!("schema.json")).expect("the schema is JSON");
+    let settings =
+        SchemaSettings::draft07().with(|settings| (settings.inline_subschemas, settings.meta_schema) = (true, None));
+    let mut schema = settings.into_generator().into_root_schema_for::<Config>().to_value();
     // YAML 1.1, and with it Helm, reads a bare `off` as false.
     let level = json!({"enum": ["deny", "warn", "off", false]});
     let adjustable = rules.iter().filter(|rule| rule.id != general::UNREADABLE.id);
-    schema["properties"]["rules"]["properties"] = adjustable.map(|rule| (rule.id, level.clone())).collect();
+    let levels = Value::from_iter(adjustable.map(|rule| (rule.id, level.clone())));
+    schema["properties"]["rules"] = json!({"type": "object", "properties": levels});
     schema
+}
+
+/// Every setting's default, and every rule's. The chart reads them.
+pub fn defaults(rules: &[&Rule]) -> Value {
+    json!(Config { rules: rules.iter().map(|rule| (rule.id.into(), rule.level)).collect(), ..Config::default() })
 }
 
 pub fn parse(text: &str, rules: &[&Rule]) -> Result<Config, Vec<ConfigError>> {
@@ -58,12 +67,7 @@ pub fn parse(text: &str, rules: &[&Rule]) -> Result<Config, Vec<ConfigError>> {
 
     let levels = document.value.get_mut("rules").and_then(Value::as_object_mut);
     levels.into_iter().flatten().filter(|(_, level)| level.is_boolean()).for_each(|(_, level)| *level = json!("off"));
-    let mut config: Config =
-        serde_json::from_value(document.value).map_err(|fault| vec![error(0, fault.to_string())])?;
-    for (key, value) in CodecoApp::default().spec_defaults {
-        config.codeco_app.spec_defaults.entry(key).or_insert(value);
-    }
-    Ok(config)
+    serde_json::from_value(document.value).map_err(|fault| vec![error(0, fault.to_string())])
 }
 
 #[cfg(test)]
@@ -82,7 +86,10 @@ mod tests {
             parse("rules: {unhealthy: off}\ncodecoApp:\n  specDefaults: {qosClass: Gold}\nspd:\n", &general::RULES)
                 .unwrap();
         assert_eq!(config.level(&general::UNHEALTHY), Level::Off);
-        assert_eq!(config.codeco_app.spec_defaults.values().collect::<Vec<_>>(), ["Gold", "None"]);
+        assert_eq!(
+            Vec::from_iter(config.codeco_app.spec_defaults.iter()),
+            [("qosClass", "Gold"), ("securityClass", "None")]
+        );
     }
 
     #[test]

@@ -204,7 +204,7 @@ pub fn holders(cluster: &Cluster, namespace: &str, deployment: &str) -> Vec<Stri
 
 pub fn spd_hash(object: &Value, generation: &str) -> String {
     let (document, generation) =
-        (admitd::json::Document::from_value(object), admitd::kinds::spd::Generation::named(generation));
+        (admitd::json::Document::from_value(object), serde_json::from_value(generation.into()));
     admitd::json::short_hash(&admitd::kinds::spd::preimage(document.root(), generation.unwrap()).unwrap())
 }
 

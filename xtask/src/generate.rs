@@ -11,7 +11,8 @@ use xtask::{repository, tools};
 
 pub fn run(only_check: bool) -> Result<()> {
     let binary = crate::build("admitd", "dev")?;
-    let files: [(&str, &dyn Fn() -> String); 4] = [
+    let files: [(&str, &dyn Fn() -> String); 5] = [
+        ("deploy/chart/config-defaults.json", &|| admitd(&binary, &["config-defaults"])),
         ("deploy/chart/values.schema.json", &|| values_schema(&binary)),
         ("deploy/install.yaml", &install_manifest),
         ("docs/rules.md", &|| admitd(&binary, &["rules", "--markdown"])),

@@ -16,13 +16,16 @@ namespace: {{ .Release.Namespace | quote }}
 {{/* The settings that shape the registration and the permissions, with admitd's own defaults. */}}
 {{- define "admitd.features" -}}
 {{- $config := .Values.config }}
-{{- $writes := not (dig "warnOnly" false $config) }}
+{{- $defaults := .Files.Get "config-defaults.json" | fromJson }}
+{{- $writes := not (dig "warnOnly" $defaults.warnOnly $config) }}
 writes: {{ $writes }}
-repair: {{ and $writes (dig "repair" "enabled" true $config) }}
-claims: {{ and $writes (eq (toString (dig "rules" "spd-duplicate-target" "deny" $config)) "deny") }}
-crdHook: {{ and $writes (dig "codecoApp" "crdHook" true $config) }}
-pods: {{ and $writes (dig "pods" "enabled" false $config) }}
-ido: {{ dig "ido" "enabled" true $config }}
+repair: {{ and $writes (dig "repair" "enabled" $defaults.repair.enabled $config) }}
+{{- $uniqueness := dig "rules" "spd-duplicate-target" (get $defaults.rules "spd-duplicate-target") $config }}
+claims: {{ and $writes (eq (toString $uniqueness) "deny") }}
+crdHook: {{ and $writes (dig "codecoApp" "crdHook" $defaults.codecoApp.crdHook $config) }}
+pods: {{ and $writes (dig "pods" "enabled" $defaults.pods.enabled $config) }}
+workloads: {{ dig "pods" "workloads" $defaults.pods.workloads $config | toJson }}
+ido: {{ dig "ido" "enabled" $defaults.ido.enabled $config }}
 {{- end }}
 
 {{- define "admitd.webhookMetadata" -}}

@@ -51,9 +51,9 @@ rules:
 {{- end }}
 - apiGroups: [apps]
   resources: [deployments, statefulsets, daemonsets, replicasets]
-  verbs: [get{{ if and $features.pods (not (hasKey .Values.config.pods "workloads")) }}, list{{ end }}]
+  verbs: [get]
 {{- if $features.pods }}
-{{- range .Values.config.pods.workloads }}
+{{- range $features.workloads }}
 - apiGroups: [{{ splitList "/" .apiVersion | initial | join "" | quote }}]
   resources: [{{ .resource }}]
   verbs: [get, list]

@@ -12,11 +12,9 @@ pub fn default_and_hash(write: &Write<'_>, context: &Context<'_>, patch: &mut Pa
     if !spec.is_map() {
         return;
     }
-    let configured = context.config.codeco_app.spec_defaults.iter().map(|(key, value)| (key.as_str(), value.as_str()));
+    let configured = context.config.codeco_app.spec_defaults.iter();
     let mut defaults: Vec<_> = configured
-        .filter(|(key, value)| {
-            !value.is_empty() && spec.get(key).is_absent() && context.would_store(&["spec", key], value)
-        })
+        .filter(|(key, value)| spec.get(key).is_absent() && context.would_store(&["spec", key], value))
         // Putting back what a terminating object has already is no new default.
         .filter(|(key, value)| {
             !write.is_terminating() || write.old.is_some_and(|old| old.at(&["spec", key]).text() == *value)
