@@ -119,9 +119,9 @@ impl Metrics {
         by_kind(
             "crd_lacks_field",
             "Whether the installed CRD drops a field that admitd keeps, as ACM's does avgServiceFailure",
-            &|tracked| Some(tracked.installed()?.fault.is_some().into()),
+            &|tracked| tracked.installed().map(|_| tracked.schema_fault(&cluster.config).is_some().into()),
         );
-        let watches = cluster.watches.states();
+        let watches = cluster.watches.health();
         let health =
             watches.iter().map(|(name, state)| (name.as_str(), usize::from(state.is_synced && state.error.is_none())));
         labelled("watch_healthy", "Whether a watch is synced and connected", "watch", health.collect());

@@ -1,5 +1,8 @@
 //! Kubernetes' naming rules.
 
+/// Of any object.
+pub const MAX_NAME_BYTES: usize = 253;
+
 fn is_dns_word(word: &str) -> bool {
     !word.is_empty()
         && !word.starts_with('-')
@@ -12,7 +15,7 @@ pub fn is_dns_label(name: &str) -> bool {
 }
 
 pub fn is_dns_subdomain(name: &str) -> bool {
-    name.len() <= 253 && name.split('.').all(is_dns_word)
+    name.len() <= MAX_NAME_BYTES && name.split('.').all(is_dns_word)
 }
 
 /// An IANA service name.

@@ -3,7 +3,12 @@
 use std::fmt::Display;
 use std::time::Duration;
 
+use parking_lot::Mutex;
 use tokio::time::Instant;
+
+const REMINDER: Duration = Duration::from_secs(300);
+/// Keeps a fault that comes and goes from filling the log.
+const QUIET: Duration = Duration::from_secs(10);
 
 /// The pause after this many failures in a row, with jitter so that replicas drift apart.
 pub fn backoff(failures: u32, longest: Duration) -> Duration {
@@ -14,37 +19,49 @@ pub fn backoff(failures: u32, longest: Duration) -> Duration {
 }
 
 /// Logs the first of a run of failures, then one every five minutes, and then the recovery.
-#[derive(Default)]
-pub struct Trouble {
-    pub failures: u32,
-    logged: Option<Instant>,
-    is_reported: bool,
+pub struct FailureLog {
+    /// Ends the sentence "cannot …".
+    activity: String,
+    state: Mutex<State>,
 }
 
-impl Trouble {
-    const REMINDER: Duration = Duration::from_secs(300);
-    /// Keeps a fault that comes and goes from filling the log.
-    const QUIET: Duration = Duration::from_secs(10);
+#[derive(Clone, Copy)]
+enum State {
+    NeverFailed,
+    Failing { logged: Instant },
+    Recovered { logged: Instant },
+}
 
-    pub fn report(&mut self, activity: &str, error: &dyn Display) {
-        self.failures += 1;
-        if self
-            .logged
-            .is_none_or(|logged| logged.elapsed() > if self.is_reported { Self::REMINDER } else { Self::QUIET })
-        {
-            (self.logged, self.is_reported) = (Some(Instant::now()), true);
-            tracing::warn!(%error, "cannot {activity}");
+impl FailureLog {
+    pub fn new(activity: impl Into<String>) -> Self {
+        Self { activity: activity.into(), state: Mutex::new(State::NeverFailed) }
+    }
+
+    pub fn failed(&self, error: &dyn Display) {
+        let mut state = self.state.lock();
+        let is_due = match *state {
+            State::NeverFailed => true,
+            State::Failing { logged } => logged.elapsed() > REMINDER,
+            State::Recovered { logged } => logged.elapsed() > QUIET,
+        };
+        if is_due {
+            *state = State::Failing { logged: Instant::now() };
+            tracing::warn!(error = format!("{error:#}"), "cannot {}", self.activity);
         }
     }
 
-    pub fn clear(&mut self, activity: &str) {
-        self.failures = 0;
-        if std::mem::take(&mut self.is_reported) {
-            tracing::info!("can {activity} again");
+    pub fn succeeded(&self) {
+        let mut state = self.state.lock();
+        if let State::Failing { logged } = *state {
+            *state = State::Recovered { logged };
+            tracing::info!("can {} again", self.activity);
         }
     }
 
-    pub async fn pause(&self, longest: Duration) {
-        tokio::time::sleep(backoff(self.failures, longest)).await;
+    pub fn record<T>(&self, result: &Result<T, impl Display>) {
+        match result {
+            Ok(_) => self.succeeded(),
+            Err(error) => self.failed(error),
+        }
     }
 }

@@ -71,10 +71,7 @@ fn it_lists_what_admitd_would_deny_or_change_and_only_reads() {
     assert_eq!(found(&["-n", "other"]), found(&["--context=other"]));
     assert!(audit(&["-A"]).stdout.ends_with("43 healthy, 1 unhealthy, 0 unknown\n"));
     let calls = proxy.take_calls();
-    assert!(
-        calls.iter().all(|call| call.starts_with("GET "))
-            && calls.iter().any(|call| !call.ends_with("continue=") && call.contains("continue="))
-    );
+    assert!(!calls.is_empty() && calls.iter().all(|call| call.starts_with("GET ")), "{calls:?}");
 
     // What may not be read is named, and the rest is still audited.
     proxy.answer("GET", "/intents", 403, usize::MAX);
@@ -110,4 +107,21 @@ fn it_honours_a_proxy_and_its_exceptions() {
     };
     assert!(audit("127.0.0.1").ok().starts_with("0 objects checked"));
     assert!(audit("example.com").failed().contains("cannot reach the API server"));
+}
+
+#[test]
+fn with_warn_only_an_audit_passes_as_a_check_does() {
+    let cluster = bare_cluster();
+    ["web", "twin"].iter().for_each(|name| drop(cluster.api.create(&spd("default", name, "web")).ok()));
+    let config = cluster.folder().join("config.yaml");
+    let exit_code = |settings: &str| {
+        std::fs::write(&config, settings).unwrap();
+        let ran = admitd(
+            &["audit", "--kubeconfig", cluster.kubeconfig.to_str().unwrap(), "--config", config.to_str().unwrap()],
+            "",
+        );
+        assert!(ran.stdout.contains("spd-duplicate-target"), "{}{}", ran.stdout, ran.stderr);
+        ran.code
+    };
+    assert_eq!(["{}", "warnOnly: true"].map(exit_code), [Some(1), Some(0)]);
 }

@@ -4,7 +4,8 @@ use admitd::config::Config;
 use admitd::findings::Level;
 use admitd::json::{Document, Json, short_hash};
 use admitd::kinds::spd::{KIND, preimage};
-use admitd::kinds::{Context, NoFacts, Scope};
+use admitd::kinds::{Context, NoFacts, Write};
+use admitd::pipeline::{Stage, evaluate};
 
 fn each_vector(lines: &str, mut check: impl FnMut(Json<'_>, Option<String>, Vec<&str>)) {
     for line in lines.split_terminator('\n') {
@@ -12,11 +13,11 @@ fn each_vector(lines: &str, mut check: impl FnMut(Json<'_>, Option<String>, Vec<
         let [dialect, object] = document.root().pick(["dialect", "object"]);
         let mut config = Config::default();
         config.spd.hash_generation = dialect.decode().unwrap();
-        // The vectors' objects all have one name.
+        // Neither their names nor their health are what the vectors are about.
         config.rules.insert("spd-name".into(), Level::Off);
+        config.rules.insert("unhealthy".into(), Level::Off);
         let context = Context { config: &config, schema: None, facts: &NoFacts, namespace: "default" };
-        let findings =
-            KIND.judge(&[Scope::SpecTypes, Scope::StatusTypes, Scope::Spec], object, None, &context).listed.into_iter();
+        let findings = evaluate(&KIND, Stage::Audit, &Write::creation(object), &context).findings.listed.into_iter();
         let preimage = preimage(object, dialect.decode().unwrap()).map(|bytes| String::from_utf8(bytes).unwrap());
         check(document.root(), preimage, findings.map(|finding| finding.rule.id).collect());
     }
@@ -41,7 +42,9 @@ fn every_vector_matches_byte_for_byte_and_a_sensible_one_is_admitted() {
 
 #[test]
 fn what_breaks_a_list_is_denied_and_what_breaks_one_indicator_is_a_warning() {
+    let mut count = 0;
     each_vector(include_str!("fixtures/spd-hash/undecodable.jsonl"), |vector, preimage, rules| {
+        count += 1;
         let rule =
             if vector.get("breaksList").as_bool().unwrap() { "spd-undecodable" } else { "spd-extended-indicator" };
         assert_eq!(
@@ -51,4 +54,5 @@ fn what_breaks_a_list_is_denied_and_what_breaks_one_indicator_is_a_warning() {
             vector.get("name").text()
         );
     });
+    assert_eq!(count, 45);
 }

@@ -2,10 +2,16 @@
 
 use admitd::config::Config;
 use admitd::json::Document;
-use admitd::kinds::{self, Context, NoFacts, Scope, Write};
+use admitd::kinds::{self, Context, Kind, NoFacts, Write};
+use admitd::pipeline::{Stage, evaluate};
 use fastrand::Rng;
 
 use crate::support::*;
+
+fn is_denied(kind: &Kind, new: &Document, old: Option<&Document>, context: &Context<'_>) -> bool {
+    let write = Write { object: new.root(), old: old.map(Document::root), to_status: false };
+    evaluate(kind, Stage::Validation, &write, context).findings.denies()
+}
 
 /// JSON text with every map's keys in a random order.
 fn shuffled(value: &Value, rng: &mut Rng) -> String {
@@ -49,7 +55,8 @@ fn patches_apply_settle_keep_unknown_fields_and_ignore_key_order() {
         let (object, to_status) = (generate::damage(&mut rng, object, root), rng.bool());
         let old = old.as_ref().map(Document::root);
         let patch_for = |text: String| {
-            kind.patch(&Write { object: Document::parse(text.as_bytes()).unwrap().root(), old, to_status }, &context)
+            let document = Document::parse(text.as_bytes()).unwrap();
+            evaluate(kind, Stage::Mutation, &Write { object: document.root(), old, to_status }, &context).patch
         };
 
         let mut after = object.clone();
@@ -65,12 +72,12 @@ fn patches_apply_settle_keep_unknown_fields_and_ignore_key_order() {
 
         // No object is denied for what it already has.
         let same = Document::from_value(&object);
-        assert!(
-            [Scope::SpecTypes, Scope::StatusTypes, Scope::Spec]
-                .iter()
-                .all(|scope| !kind.judge(&[*scope], same.root(), Some(same.root()), &context).denies()),
-            "{object}"
-        );
+        let status_write = Write { object: same.root(), old: Some(same.root()), to_status: true };
+        assert!(!evaluate(kind, Stage::Mutation, &status_write, &context).findings.denies(), "{object}");
+        if object["spec"].is_object() {
+            let changed = Document::from_value(&with(object.clone(), "/spec/future", 1.into()));
+            assert!(!is_denied(kind, &changed, Some(&same), &context), "{object}");
+        }
     }
     assert!(patched > 1_000, "{patched}");
 }
@@ -98,8 +105,8 @@ fn an_old_fault_stays_old_when_a_typed_client_writes_it_back() {
         (container(json!(null), "2000m"), container(json!(""), "2")),
     ];
     for [old, new] in cases.map(|(old, new)| [old, new].map(|object| Document::from_value(&object))) {
-        let denies = |old| kinds::codeco::KIND.judge(&[Scope::Spec], new.root(), old, &context).denies();
-        assert!(denies(None) && !denies(Some(old.root())));
+        let denies = |old| is_denied(&kinds::codeco::KIND, &new, old, &context);
+        assert!(denies(None) && !denies(Some(&old)));
     }
 }
 
@@ -114,10 +121,6 @@ fn an_object_with_thousands_of_faults_can_lose_one_but_not_gain_or_swap_one() {
             range.map(|index| json!({"serviceName": format!("part-{index}")})).collect(),
         ))
     };
-    let denies = |new| {
-        kinds::codeco::KIND
-            .judge(&[Scope::Spec], with_faults(new).root(), Some(with_faults(0..3_000).root()), &context)
-            .denies()
-    };
+    let denies = |new| is_denied(&kinds::codeco::KIND, &with_faults(new), Some(&with_faults(0..3_000)), &context);
     assert_eq!([denies(1..3_000), denies(0..3_001), denies(1..3_001)], [false, true, true]);
 }

@@ -5,7 +5,8 @@ use std::sync::LazyLock;
 
 use admitd::config::Config;
 use admitd::json::Document;
-use admitd::kinds::{Context, NoFacts, Scope};
+use admitd::kinds::{Context, NoFacts};
+use admitd::pipeline::{Stage, evaluate};
 use admitd::review::{Request, Verdict, interpret};
 use serde_json::Value;
 
@@ -17,9 +18,10 @@ libfuzzer_sys::fuzz_target!(|body: &[u8]| {
     let Ok(request) = Request::read(document.root(), &CONFIG) else { return };
     let Some(kind) = request.kind else { return };
     let context = Context { config: &CONFIG, schema: None, facts: &NoFacts, namespace: request.namespace };
-    let mut verdict = Verdict { patch: kind.patch(&request.write, &context), ..Verdict::default() };
-    for scope in [Scope::SpecTypes, Scope::StatusTypes, Scope::Spec, Scope::References, Scope::Stored] {
-        verdict.findings.extend(kind.judge(&[scope], request.write.object, request.write.old, &context));
+    let patch = || evaluate(kind, Stage::Mutation, &request.write, &context).patch;
+    let mut verdict = Verdict { patch: patch(), ..Verdict::default() };
+    for stage in [Stage::Validation, Stage::References, Stage::Repair, Stage::Audit] {
+        verdict.findings.extend(evaluate(kind, stage, &request.write, &context).findings);
     }
     serde_json::from_slice::<Value>(&verdict.into_reply(&request)).unwrap();
 
@@ -27,6 +29,6 @@ libfuzzer_sys::fuzz_target!(|body: &[u8]| {
     if let Some(mut object) = request.write.object.decode::<Value>()
         && Document::from_value(&object).root().same_as(request.write.object)
     {
-        kind.patch(&request.write, &context).apply(&mut object);
+        patch().apply(&mut object);
     }
 });

@@ -8,7 +8,7 @@ use kube::config::{KubeConfigOptions, Kubeconfig};
 
 use super::config::ConfigFlag;
 use super::output::ReportFlags;
-use crate::cluster::api::Api;
+use crate::cluster::client;
 use crate::offline::audit::Audit;
 
 #[derive(clap::Args)]
@@ -64,7 +64,8 @@ pub fn run(flags: Flags) -> anyhow::Result<u8> {
             flags.namespace.clone().unwrap_or(cluster.default_namespace.clone())
         };
         let address = cluster.cluster_url.clone();
-        let audit = Audit { api: &Api::new(cluster)?, config: &config, namespace: &namespace, progress: &progress };
+        let audit =
+            Audit { client: &client::connect(cluster)?, config: &config, namespace: &namespace, progress: &progress };
         audit.run().await.with_context(|| format!("cannot audit {address}"))
     });
     progress.finish_and_clear();

@@ -11,7 +11,7 @@ use tracing_subscriber::prelude::*;
 
 use super::config::ConfigFlag;
 use crate::cluster::Cluster;
-use crate::cluster::api::Api;
+use crate::cluster::client;
 use crate::{go, names, server, tls};
 
 #[derive(clap::Args)]
@@ -120,7 +120,7 @@ pub fn run(flags: Flags) -> anyhow::Result<u8> {
     tokio::runtime::Builder::new_multi_thread().worker_threads(1).enable_all().build()?.block_on(async {
         let cluster =
             kube::Config::infer().await.map_err(super::audit::without_source).context("cannot find the cluster")?;
-        server::run(settings, Cluster::new(Api::new(cluster)?, config, flags.namespace)).await
+        server::run(settings, Cluster::new(client::connect(cluster)?, config, flags.namespace)).await
     })?;
     Ok(0)
 }

@@ -2,9 +2,10 @@
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use foldhash::HashMap;
+use tokio::time::Instant;
 
 use crate::kinds::{ObjectName, Target};
 

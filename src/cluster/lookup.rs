@@ -1,131 +1,128 @@
-//! Fetches what rules ask about other objects, with one call for many who ask the same.
+//! Answers the rules' questions from the API server.
 
-use std::collections::HashMap;
 use std::sync::Arc;
 use std::time::Duration;
 
-use parking_lot::Mutex;
+use k8s_openapi::api::core::v1::Namespace;
+use kube::api::{GetParams, ListParams};
+use kube::core::Request;
+use kube::{Api, Client};
 use tokio::time::{Instant, timeout_at};
 
-use super::api::{Api, ApiError, Url};
-use crate::kinds::{Answer, Query};
-use crate::retry::Trouble;
-
-const MAX_REMEMBERED: usize = 2_048;
-/// Also how long a failure is remembered, so that a burst does not repeat a call that fails.
-const DISCOVERY_AGE: Duration = Duration::from_secs(1);
-const VERSION_AGE: Duration = Duration::from_secs(600);
-const DISCOVERY: &str = "application/json;g=apidiscovery.k8s.io;v=v2;as=APIGroupDiscoveryList";
-
-type Slot<T> = tokio::sync::Mutex<Option<(Instant, Option<T>)>>;
-/// Each kind with its group.
-pub type ServedKinds = Arc<[(String, String)]>;
+use super::cache::Cache;
+use super::client::{ApiError, call};
+use super::list::{Detail, list};
+use super::raw_object::RawObject;
+use crate::kinds::{Fact, Found, Query, Question, ServedKind};
+use crate::names;
+use crate::retry::FailureLog;
 
 pub struct Lookups {
-    api: Api,
-    remembered: Mutex<HashMap<Query, Arc<Slot<Answer>>>>,
-    served_kinds: Slot<ServedKinds>,
-    kubernetes_minor: Slot<Option<u32>>,
-    last_served_kinds: Mutex<Option<ServedKinds>>,
-    trouble: Mutex<Trouble>,
+    client: Client,
+    about_objects: Cache<Question, Fact>,
+    /// Apart, so that no number of objects can push these out.
+    about_cluster: Cache<Question, Fact>,
+    failures: Arc<FailureLog>,
 }
 
 impl Lookups {
-    pub fn new(api: Api) -> Self {
-        Self {
-            api,
-            remembered: Mutex::default(),
-            served_kinds: Slot::default(),
-            kubernetes_minor: Slot::default(),
-            last_served_kinds: Mutex::default(),
-            trouble: Mutex::default(),
+    pub fn new(client: Client) -> Self {
+        let failures = FailureLog::new("look up referenced objects").into();
+        Self { client, about_objects: Cache::default(), about_cluster: Cache::default(), failures }
+    }
+
+    fn cache(&self, question: &Question) -> &Cache<Question, Fact> {
+        match question {
+            Question::Objects(_) | Question::NamespaceLabels(_) => &self.about_objects,
+            Question::ServedKinds | Question::KubernetesMinor => &self.about_cluster,
         }
     }
 
-    /// `None` if the API server cannot tell.
-    pub async fn objects(&self, query: &Query) -> Option<Answer> {
-        if query.max_age.is_zero() {
-            return self.noted(fetch(&self.api, query).await);
-        }
-        let slot = {
-            let mut remembered = self.remembered.lock();
-            if remembered.len() >= MAX_REMEMBERED {
-                remembered.clear();
-            }
-            remembered.entry(Query { max_age: Duration::ZERO, ..query.clone() }).or_default().clone()
+    /// An answer that needs no call.
+    pub fn remembered(&self, question: &Question, max_age: Duration) -> Option<Fact> {
+        self.cache(question).get(question, max_age)
+    }
+
+    /// `None` if the API server cannot tell by the deadline.
+    pub async fn ask(&self, question: &Question, max_age: Duration, deadline: Instant) -> Option<Fact> {
+        let (client, failures, asked) = (self.client.clone(), self.failures.clone(), question.clone());
+        let logged_fetch = async move {
+            let result = fetch(&client, &asked).await;
+            failures.record(&result);
+            result.ok()
         };
-        self.reuse_or(&slot, query.max_age, fetch(&self.api, query)).await
-    }
-
-    /// Falls back on the last answer, since a default that is missed is missed for good.
-    pub async fn served_kinds(&self, deadline: Instant) -> Option<ServedKinds> {
-        let discover = async {
-            let discovery = self.api.get_as(&Url::root("/apis"), DISCOVERY).await?;
-            let mut kinds = Vec::new();
-            for group in discovery.root().get("items").items() {
-                let name = group.at(&["metadata", "name"]).text();
-                group.each(&["versions", "*", "resources", "*", "responseKind", "kind"], &mut |kind| {
-                    kinds.push((kind.text().into(), name.into()))
-                });
-            }
-            Ok(kinds.into())
+        let answer = match max_age {
+            Duration::ZERO => timeout_at(deadline, logged_fetch).await,
+            _ => timeout_at(deadline, self.cache(question).get_or_fetch(question, max_age, logged_fetch)).await,
         };
-        let fresh = timeout_at(deadline, self.reuse_or(&self.served_kinds, DISCOVERY_AGE, discover)).await;
-        let mut last = self.last_served_kinds.lock();
-        *last = fresh.ok().flatten().or(last.take());
-        last.clone()
-    }
-
-    pub async fn kubernetes_minor(&self) -> Option<u32> {
-        self.reuse_or(&self.kubernetes_minor, VERSION_AGE, kubernetes_minor(&self.api)).await?
-    }
-
-    async fn reuse_or<T: Clone>(
-        &self,
-        slot: &Slot<T>,
-        max_age: Duration,
-        fetch: impl Future<Output = Result<T, ApiError>>,
-    ) -> Option<T> {
-        let asked = Instant::now();
-        let mut slot = slot.lock().await;
-        match &*slot {
-            Some((fetched, answer)) if asked - *fetched < if answer.is_some() { max_age } else { DISCOVERY_AGE } => {
-                answer.clone()
-            }
-            _ => {
-                let answer = self.noted(fetch.await);
-                slot.insert((Instant::now(), answer)).1.clone()
-            }
-        }
-    }
-
-    fn noted<T>(&self, result: Result<T, ApiError>) -> Option<T> {
-        const ACTIVITY: &str = "look up referenced objects";
-        match &result {
-            Ok(_) => self.trouble.lock().clear(ACTIVITY),
-            Err(error) => self.trouble.lock().report(ACTIVITY, error),
-        }
-        result.ok()
+        // What the cluster serves hardly changes, and a default that is missed is missed for good.
+        answer.unwrap_or_default().or_else(|| self.about_cluster.get(question, Duration::MAX))
     }
 }
 
-pub async fn fetch(api: &Api, query: &Query) -> Result<Answer, ApiError> {
-    let url = Url::collection(&query.resource, &query.namespace)
-        .metadata_only(query.fields.iter().all(|keys| keys[0] == "metadata"));
-    let url = if query.may_lag { url.with("resourceVersion", "0") } else { url };
+pub async fn fetch(client: &Client, question: &Question) -> Result<Fact, ApiError> {
+    match question {
+        Question::Objects(query) => Ok(Fact::Objects(fetch_objects(client, query).await?.into())),
+        Question::NamespaceLabels(name) if !names::is_dns_label(name) => Ok(Fact::NamespaceLabels(Arc::default())),
+        Question::NamespaceLabels(name) => {
+            let namespace = call(Api::<Namespace>::all(client.clone()).get_metadata_opt(name)).await?;
+            Ok(Fact::NamespaceLabels(
+                namespace.and_then(|namespace| namespace.metadata.labels).unwrap_or_default().into(),
+            ))
+        }
+        Question::ServedKinds => {
+            let mut served = Vec::new();
+            for group in call(client.list_api_groups_aggregated()).await?.items {
+                let name = group.metadata.and_then(|metadata| metadata.name).unwrap_or_default();
+                let kinds = group
+                    .versions
+                    .into_iter()
+                    .flat_map(|version| version.resources)
+                    .filter_map(|resource| resource.response_kind?.kind);
+                served.extend(kinds.map(|kind| ServedKind { kind, group: name.clone() }));
+            }
+            Ok(Fact::ServedKinds(served.into()))
+        }
+        Question::KubernetesMinor => {
+            // Managed clusters write it as `34+`.
+            let minor = call(client.apiserver_version()).await?.minor.trim_end_matches('+').parse();
+            Ok(Fact::KubernetesMinor(minor.map_err(|_| ApiError::Undecodable)?))
+        }
+    }
+}
+
+async fn fetch_objects(client: &Client, query: &Query) -> Result<Vec<Found>, ApiError> {
+    // Names come from reviews, and must not lead to another path.
+    if !names::is_dns_label(&query.namespace)
+        || query.name.as_deref().is_some_and(|name| !names::is_dns_subdomain(name))
+    {
+        return Ok(Vec::new());
+    }
+    let api = RawObject::api(client, &query.resource, &query.namespace);
+    let detail =
+        if query.fields.iter().all(|keys| keys[0] == "metadata") { Detail::MetadataOnly } else { Detail::Whole };
     let mut found = Vec::new();
-    match &query.name {
-        Some(name) => found.extend(api.get(&url.join(name)).await?.map(|object| query.extract(object.root()))),
-        None => match api.list(&url, |object| found.push(query.extract(object))).await {
-            Err(error) if error.code() != Some(404) => return Err(error),
-            _ => found.sort_by(|a, b| a.name.cmp(&b.name)),
-        },
+    let keep = |object: RawObject| found.push(query.extract(object.json()));
+    let fetched = match &query.name {
+        None => list(&api, &ListParams::default(), detail, keep).await.map(drop),
+        Some(name) => {
+            let (requests, params) =
+                (Request::new(api.resource_url()), if query.may_lag { GetParams::any() } else { GetParams::default() });
+            let request = match detail {
+                Detail::Whole => requests.get(name, &params),
+                Detail::MetadataOnly => requests.get_metadata(name, &params),
+            };
+            call(client.request(request.map_err(ApiError::transport)?)).await.map(keep)
+        }
+    };
+    if let Err(error) = fetched
+        && error.code() != Some(404)
+    {
+        return Err(error);
     }
-    Ok(found.into())
+    found.sort_by(|a, b| a.name.cmp(&b.name));
+    Ok(found)
 }
 
-pub async fn kubernetes_minor(api: &Api) -> Result<Option<u32>, ApiError> {
-    let version = api.get_as(&Url::root("/version"), "application/json").await?;
-    // Managed clusters write it as `34+`.
-    Ok(version.root().get("minor").text().trim_end_matches('+').parse().ok())
-}
+#[cfg(test)]
+mod tests;

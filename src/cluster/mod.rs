@@ -1,37 +1,43 @@
 //! A replica's view of its cluster: watches, the target index, claims and look-ups.
 
-pub mod api;
+mod cache;
 pub mod claims;
+pub mod client;
+pub mod crd;
+#[cfg(test)]
+pub mod fake;
 mod index;
 mod inquiry;
+pub mod list;
 pub mod lookup;
+pub mod raw_object;
 pub mod registration;
 pub mod tracked;
 pub mod watch;
 
 use std::sync::Arc;
 
-use api::Api;
 use claims::Claims;
 use futures_util::future::join_all;
+use kube::Client;
 use lookup::Lookups;
-use registration::{Configuration, Registration};
+use raw_object::RawObject;
+use registration::Registration;
 use tracked::Tracked;
 use watch::Watches;
 
 use crate::config::Config;
-use crate::json::Json;
 use crate::kinds::{self, Context, Kind, ObjectName};
 
 /// Told of every stored object that a watch brings.
-pub trait Listener: Sync {
-    /// `is_news` tells a change that just happened from an entry of a list.
-    fn stored(&self, kind: &'static Kind, object: Json<'_>, context: &Context<'_>, is_news: bool);
+pub trait Subscriber: Sync {
+    /// `is_fresh` tells a change that just happened from an entry of a list.
+    fn stored(&self, kind: &'static Kind, object: &RawObject, context: &Context<'_>, is_fresh: bool);
     fn removed(&self, kind: &'static Kind, name: &ObjectName);
 }
 
 pub struct Cluster {
-    pub api: Api,
+    pub client: Client,
     pub config: Config,
     /// admitd's own.
     pub namespace: String,
@@ -43,17 +49,17 @@ pub struct Cluster {
 }
 
 impl Cluster {
-    pub fn new(api: Api, config: Config, namespace: String) -> Self {
+    pub fn new(client: Client, config: Config, namespace: String) -> Self {
         let kinds: Vec<_> = kinds::custom(&config).map(|kind| Arc::new(Tracked::new(kind))).collect();
         Self {
             claims: kinds
                 .iter()
-                .filter_map(|tracked| Claims::new(api.clone(), tracked.clone(), &namespace, &config))
+                .filter_map(|tracked| Claims::new(&client, tracked.clone(), &namespace, &config))
                 .collect(),
-            watches: Watches::new(api.clone()),
-            lookups: Lookups::new(api.clone()),
+            watches: Watches::default(),
+            lookups: Lookups::new(client.clone()),
             registration: tokio::sync::watch::Sender::default(),
-            api,
+            client,
             config,
             namespace,
             kinds,
@@ -69,17 +75,11 @@ impl Cluster {
     }
 
     /// Keeps the view current. Never returns.
-    pub async fn follow(&self, listener: &dyn Listener) {
-        let registrations = registration::PLURALS.iter().enumerate().map(|(position, plural)| {
-            self.watches.run_one(plural, registration::collection(plural), registration::NAME, move |object| {
-                let configuration = object.map(|object| Configuration::read(object, &self.namespace));
-                self.registration.send_modify(|state| state.configurations[position] = Some(configuration));
-            })
-        });
+    pub async fn follow(&self, subscriber: &dyn Subscriber) {
         tokio::join!(
-            join_all(registrations),
+            registration::follow(self),
             join_all(self.kinds.iter().map(|tracked| tracked.follow_crd(self))),
-            join_all(self.kinds.iter().map(|tracked| tracked.follow_objects(self, listener))),
+            join_all(self.kinds.iter().map(|tracked| tracked.follow_objects(self, subscriber))),
             join_all(self.claims.iter().map(|claims| claims.follow(&self.watches))),
         );
     }
@@ -88,14 +88,14 @@ impl Cluster {
     pub fn unsynced(&self) -> Option<String> {
         match self
             .watches
-            .states()
+            .health()
             .into_iter()
-            .filter(|(_, state)| !state.is_synced)
-            .max_by_key(|(_, state)| state.error.is_some())
+            .filter(|(_, health)| !health.is_synced)
+            .max_by_key(|(_, health)| health.error.is_some())
         {
-            Some((name, state)) => Some(format!(
+            Some((name, health)) => Some(format!(
                 "{name} is not synced: {}",
-                state.error.as_deref().unwrap_or("the first list is under way")
+                health.error.as_deref().unwrap_or("the first list is under way")
             )),
             None => self
                 .kinds

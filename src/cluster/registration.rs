@@ -1,25 +1,47 @@
 //! admitd's two webhook configurations, as the cluster has them. Their selectors bound repair too,
 //! and their `caBundle` says which certificates the API server trusts.
 
-use base64::prelude::{BASE64_STANDARD, Engine};
+use std::collections::BTreeMap;
+use std::sync::Arc;
 
-use super::api::{Url, resource_version};
-use crate::config::Resource;
+use k8s_openapi::api::admissionregistration::v1::{
+    MutatingWebhookConfiguration, ValidatingWebhookConfiguration, WebhookClientConfig,
+};
+use k8s_openapi::apimachinery::pkg::apis::meta::v1::LabelSelector;
+use kube::api::Patch;
+use kube::core::{Selector, SelectorExt};
+use kube::{Api, Client, ResourceExt};
+
+use super::Cluster;
+use super::client::{ApiError, call, patch_params};
 use crate::json::Json;
-use crate::kinds::Kind;
-use crate::selector::Selector;
+use crate::kinds::{Kind, Labels};
 
 pub const NAME: &str = "admitd";
-pub const PLURALS: [&str; 2] = ["mutatingwebhookconfigurations", "validatingwebhookconfigurations"];
+/// The label that the API server puts on every namespace.
+const NAMESPACE_NAME: &str = "kubernetes.io/metadata.name";
 
-pub fn collection(plural: &str) -> Url {
-    Url::collection(&Resource::new("admissionregistration.k8s.io/v1", "", plural), "")
+#[derive(Clone, Copy)]
+pub enum ConfigurationKind {
+    Mutating,
+    Validating,
+}
+
+#[derive(Clone, Default)]
+enum Presence {
+    /// The first list is under way.
+    #[default]
+    Unknown,
+    Missing,
+    Present(Configuration),
 }
 
 #[derive(Clone, Default)]
 pub struct Registration {
-    /// In the order of [`PLURALS`]. The outer `None` is "not yet known".
-    pub configurations: [Option<Option<Configuration>>; 2],
+    mutating: Presence,
+    validating: Presence,
+    /// By resource, the objects that are sent for mutation.
+    coverage: BTreeMap<String, Arc<Coverage>>,
 }
 
 #[derive(Clone)]
@@ -34,63 +56,136 @@ pub struct Hook {
     /// The name that the API server expects in the certificate.
     pub host: String,
     pub ca_bundle: Vec<u8>,
-    resources: Vec<String>,
-    coverage: Coverage,
 }
 
 /// The objects that a hook is called for.
-#[derive(Clone, PartialEq)]
+#[derive(PartialEq)]
 pub struct Coverage {
-    pub namespaces: Selector,
-    pub objects: Selector,
+    namespaces: Selector,
+    objects: Selector,
+    /// Whether the namespace selector looks at more than the name.
+    pub needs_namespace_labels: bool,
+}
+
+impl ConfigurationKind {
+    pub fn plural(self) -> &'static str {
+        match self {
+            Self::Mutating => "mutatingwebhookconfigurations",
+            Self::Validating => "validatingwebhookconfigurations",
+        }
+    }
+
+    pub async fn patch(self, client: &Client, operations: json_patch::Patch) -> Result<(), ApiError> {
+        let (client, params, patch) = (client.clone(), patch_params(), Patch::<()>::Json(operations));
+        match self {
+            Self::Mutating => {
+                call(Api::<MutatingWebhookConfiguration>::all(client).patch(NAME, &params, &patch)).await.map(drop)
+            }
+            Self::Validating => {
+                call(Api::<ValidatingWebhookConfiguration>::all(client).patch(NAME, &params, &patch)).await.map(drop)
+            }
+        }
+    }
+}
+
+/// Keeps `cluster.registration` current. Never returns.
+pub async fn follow(cluster: &Cluster) {
+    let Cluster { client, watches, registration, namespace, .. } = cluster;
+    let mutating = watches.run_one(ConfigurationKind::Mutating.plural(), Api::all(client.clone()), NAME, |stored| {
+        registration.send_modify(|registration| registration.set_mutating(stored, namespace))
+    });
+    let validating =
+        watches.run_one(ConfigurationKind::Validating.plural(), Api::all(client.clone()), NAME, |stored| {
+            registration.send_modify(|registration| registration.set_validating(stored, namespace))
+        });
+    tokio::join!(mutating, validating);
+}
+
+impl Registration {
+    pub fn set_mutating(&mut self, stored: Option<MutatingWebhookConfiguration>, namespace: &str) {
+        self.coverage.clear();
+        let Some(stored) = stored else { return self.mutating = Presence::Missing };
+        let hooks = stored.webhooks.as_deref().unwrap_or_default();
+        let configuration =
+            Configuration::new(stored.resource_version(), hooks.iter().map(|hook| &hook.client_config), namespace);
+        for hook in configuration.hooks.iter().map(|ours| &hooks[ours.position]) {
+            let coverage = Arc::new(Coverage::new(hook.namespace_selector.clone(), hook.object_selector.clone()));
+            for resource in hook.rules.iter().flatten().flat_map(|rule| rule.resources.iter().flatten()) {
+                self.coverage.entry(resource.clone()).or_insert_with(|| coverage.clone());
+            }
+        }
+        self.mutating = Presence::Present(configuration);
+    }
+
+    fn set_validating(&mut self, stored: Option<ValidatingWebhookConfiguration>, namespace: &str) {
+        self.validating = stored.map_or(Presence::Missing, |stored| {
+            let clients = stored.webhooks.iter().flatten().map(|hook| &hook.client_config);
+            Presence::Present(Configuration::new(stored.resource_version(), clients, namespace))
+        });
+    }
+
+    pub fn is_known(&self) -> bool {
+        !matches!(self.mutating, Presence::Unknown) && !matches!(self.validating, Presence::Unknown)
+    }
+
+    /// Each configuration, or `None` where it is not known to exist.
+    pub fn each(&self) -> impl Iterator<Item = (ConfigurationKind, Option<&Configuration>)> {
+        let both = [(ConfigurationKind::Mutating, &self.mutating), (ConfigurationKind::Validating, &self.validating)];
+        both.into_iter().map(|(kind, presence)| match presence {
+            Presence::Present(configuration) => (kind, Some(configuration)),
+            Presence::Unknown | Presence::Missing => (kind, None),
+        })
+    }
+
+    /// Which objects of a kind are sent for mutation. `None` if the kind is not registered.
+    pub fn coverage(&self, kind: &Kind) -> Option<Arc<Coverage>> {
+        self.coverage.get(kind.plural).cloned()
+    }
 }
 
 impl Configuration {
     /// Hooks that lead to a Service in another namespace belong to another installation.
-    pub fn read(configuration: Json<'_>, namespace: &str) -> Self {
-        let hooks = configuration.get("webhooks").items().enumerate().filter_map(|(position, hook)| {
-            let [service, url, ca_bundle] = hook.get("clientConfig").pick(["service", "url", "caBundle"]);
-            let host = match url.as_str() {
-                Some(url) => url::Url::parse(url).ok()?.host_str()?.trim_matches(['[', ']']).to_owned(),
-                None => (service.get("namespace").text() == namespace)
-                    .then(|| format!("{}.{namespace}.svc", service.get("name").text()))?,
+    fn new<'h>(
+        resource_version: Option<String>,
+        clients: impl Iterator<Item = &'h WebhookClientConfig>,
+        namespace: &str,
+    ) -> Self {
+        let hooks = clients.enumerate().filter_map(|(position, client)| {
+            let host = match (&client.url, &client.service) {
+                (Some(url), _) => url.parse::<hyper::Uri>().ok()?.host()?.trim_matches(['[', ']']).to_lowercase(),
+                (None, Some(service)) if service.namespace == namespace => format!("{}.{namespace}.svc", service.name),
+                _ => return None,
             };
-            let [namespaces, objects] = hook
-                .pick(["namespaceSelector", "objectSelector"])
-                .map(|selector| selector.decode().unwrap_or_default());
-            Some(Hook {
-                position,
-                host,
-                ca_bundle: BASE64_STANDARD.decode(ca_bundle.text()).unwrap_or_default(),
-                resources: hook
-                    .get("rules")
-                    .items()
-                    .flat_map(|rule| rule.get("resources").items())
-                    .map(|name| name.text().into())
-                    .collect(),
-                coverage: Coverage { namespaces, objects },
-            })
+            Some(Hook { position, host, ca_bundle: client.ca_bundle.clone().unwrap_or_default().0 })
         });
-        Self { resource_version: resource_version(configuration).into(), hooks: hooks.collect() }
+        Self { resource_version: resource_version.unwrap_or_default(), hooks: hooks.collect() }
     }
 }
 
-impl Registration {
-    pub fn is_known(&self) -> bool {
-        self.configurations.iter().all(Option::is_some)
-    }
-
-    /// Each configuration with its plural, or `None` where it does not exist.
-    pub fn each(&self) -> impl Iterator<Item = (&'static str, Option<&Configuration>)> {
-        PLURALS.into_iter().zip(self.configurations.iter().map(|configuration| configuration.as_ref()?.as_ref()))
-    }
-
-    /// Which objects of a kind are sent for mutation. `None` if the kind is not registered.
-    pub fn coverage(&self, kind: &Kind) -> Option<Coverage> {
-        let hooks = &self.configurations[0].as_ref()?.as_ref()?.hooks;
-        hooks
+impl Coverage {
+    fn new(namespaces: Option<LabelSelector>, objects: Option<LabelSelector>) -> Self {
+        let [namespaces, objects] = [namespaces, objects].map(Option::unwrap_or_default);
+        let expression_keys = namespaces.match_expressions.iter().flatten().map(|expression| &expression.key);
+        let needs_namespace_labels = namespaces
+            .match_labels
             .iter()
-            .find(|hook| hook.resources.iter().any(|resource| resource == kind.plural))
-            .map(|hook| hook.coverage.clone())
+            .flat_map(BTreeMap::keys)
+            .chain(expression_keys)
+            .any(|key| key != NAMESPACE_NAME);
+        // The API server stores no selector that is invalid.
+        let [namespaces, objects] = [namespaces, objects].map(|selector| selector.try_into().unwrap_or_default());
+        Self { namespaces, objects, needs_namespace_labels }
+    }
+
+    /// All that can be told without the labels of the object's namespace.
+    pub fn may_select(&self, object: Json<'_>, namespace: &str) -> bool {
+        let labels = || object.at(&["metadata", "labels"]).decode().unwrap_or_default();
+        (self.objects.selects_all() || self.objects.matches(&labels()))
+            && (self.needs_namespace_labels
+                || self.selects_namespace(&Labels::from([(NAMESPACE_NAME.into(), namespace.into())])))
+    }
+
+    pub fn selects_namespace(&self, labels: &Labels) -> bool {
+        self.namespaces.matches(labels)
     }
 }

@@ -2,27 +2,18 @@
 
 use std::sync::Arc;
 
-use parking_lot::{Mutex, RwLock};
+use kube::api::ListParams;
+use parking_lot::Mutex;
 use tokio::sync::watch;
-use tokio::time::Instant;
 
-use super::api::Url;
+use super::crd::{self, Installed};
 use super::index::{Entry, Index};
+use super::raw_object::RawObject;
 use super::watch::Event;
-use super::{Cluster, Listener};
+use super::{Cluster, Subscriber};
+use crate::config::Config;
 use crate::findings::{Finding, Level};
-use crate::json::Json;
-use crate::kinds::{Context, Kind, NoFacts, ObjectName, Scope, codeco_crd};
-use crate::schema::Schema;
-
-/// One revision of an established CRD.
-pub struct Installed {
-    revision: (String, i64),
-    pub schema: Schema,
-    /// A gap through which writes lose data.
-    pub fault: Option<Finding>,
-    pub seen: Instant,
-}
+use crate::kinds::{Context, Kind, NoFacts, ObjectName, Scope, Target};
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Phase {
@@ -41,165 +32,153 @@ impl Phase {
 
 pub struct Tracked {
     pub kind: &'static Kind,
-    pub index: Mutex<Index>,
-    installed: RwLock<Option<Arc<Installed>>>,
-    pub crd_changes: watch::Sender<()>,
-    /// Also signals every change to the index.
+    pub crd: watch::Sender<Option<Arc<Installed>>>,
     pub phase: watch::Sender<Phase>,
-}
-
-pub fn crds() -> Url {
-    Url::collection(&codeco_crd::KIND.resource(), "")
-}
-
-impl Installed {
-    pub fn read(kind: &Kind, crd: Json<'_>, cluster: &Cluster) -> Option<Self> {
-        let [uid, generation] = crd.get("metadata").pick(["uid", "generation"]);
-        let mut conditions = crd.at(&["status", "conditions"]).items();
-        conditions.find(|condition| {
-            condition.get("type").text() == "Established" && condition.get("status").text() == "True"
-        })?;
-        let schema = Schema::outline_of_crd(crd, kind.version)?;
-        let revision = (uid.text().into(), generation.as_i64().unwrap_or_default());
-        Some(Self { revision, fault: (kind.schema_fault)(&schema, &cluster.config), schema, seen: Instant::now() })
-    }
+    pub index: Mutex<Index>,
+    pub index_changes: watch::Sender<()>,
 }
 
 impl Tracked {
     pub fn new(kind: &'static Kind) -> Self {
         Self {
             kind,
-            index: Mutex::new(Index::new(kind.exclusive.is_some())),
-            installed: RwLock::default(),
-            crd_changes: watch::Sender::new(()),
+            crd: watch::Sender::new(None),
             phase: watch::Sender::new(Phase::Starting),
+            index: Mutex::new(Index::new(kind.exclusive.is_some())),
+            index_changes: watch::Sender::new(()),
         }
     }
 
     pub fn installed(&self) -> Option<Arc<Installed>> {
-        self.installed.read().clone()
+        self.crd.borrow().clone()
+    }
+
+    /// A gap in the installed CRD through which writes lose data.
+    pub fn schema_fault(&self, config: &Config) -> Option<Finding> {
+        (self.kind.schema_fault)(&self.installed()?.schema, config)
     }
 
     pub fn is_complete(&self) -> bool {
         self.phase.borrow().is_complete()
     }
 
+    pub async fn wait_until_complete(&self) {
+        self.phase.subscribe().wait_for(|phase| phase.is_complete()).await.ok();
+    }
+
+    /// Never returns.
     pub async fn follow_crd(&self, cluster: &Cluster) {
-        let name = self.kind.crd_name();
-        let handle = |crd: Option<Json<'_>>| {
-            let (old, new) = (self.installed(), crd.and_then(|crd| Installed::read(self.kind, crd, cluster)));
-            if *self.phase.borrow() != Phase::Starting
-                && old.as_ref().map(|old| &old.revision) == new.as_ref().map(|new| &new.revision)
-            {
-                return;
-            }
-            let had_fault = old.is_some_and(|old| old.fault.is_some());
-            if let Some(fault) =
-                new.as_ref().and_then(|new| new.fault.as_ref()).filter(|fault| !had_fault && fault.level != Level::Off)
-            {
-                tracing::warn!(crd = name, rule = fault.rule.id, "{} {}; {}", fault.path, fault.problem, fault.remedy);
-            }
-            let exists = new.is_some();
-            *self.installed.write() = new.map(Arc::new);
-            self.phase.send_modify(|phase| match (exists, *phase) {
-                (true, Phase::Synced) => {}
-                (true, _) => *phase = Phase::Listing,
-                (false, _) => *phase = Phase::NoCrd,
-            });
-            self.crd_changes.send_replace(());
-        };
-        cluster.watches.run_one(&format!("crd/{}", self.kind.plural), crds(), &name, handle).await;
+        let handle =
+            |crd: Option<_>| self.set_crd(crd.and_then(|crd| Installed::read(self.kind, crd)), &cluster.config);
+        cluster
+            .watches
+            .run_one(&format!("crd/{}", self.kind.plural), crd::api(&cluster.client), &self.kind.crd_name(), handle)
+            .await;
+    }
+
+    fn set_crd(&self, installed: Option<Installed>, config: &Config) {
+        let is_known =
+            self.installed().as_ref().map(|old| &old.revision) == installed.as_ref().map(|new| &new.revision);
+        if is_known && *self.phase.borrow() != Phase::Starting {
+            return;
+        }
+        let had_fault = self.schema_fault(config).is_some();
+        self.phase.send_modify(|phase| match (&installed, *phase) {
+            (Some(_), Phase::Synced) => {}
+            (Some(_), _) => *phase = Phase::Listing,
+            (None, _) => *phase = Phase::NoCrd,
+        });
+        self.crd.send_replace(installed.map(Arc::new));
+        if let Some(fault) = self.schema_fault(config).filter(|fault| !had_fault && fault.level != Level::Off) {
+            tracing::warn!(
+                crd = self.kind.crd_name(),
+                rule = fault.rule.id,
+                "{} {}; {}",
+                fault.path,
+                fault.problem,
+                fault.remedy
+            );
+        }
     }
 
     /// Lists again whenever what is right for an object may have changed: with the CRD, and with the
-    /// selectors of the registration.
-    pub async fn follow_objects(&self, cluster: &Cluster, listener: &dyn Listener) {
-        let (mut crd_changes, mut registration) = (self.crd_changes.subscribe(), cluster.registration.subscribe());
+    /// selectors of the registration. Never returns.
+    pub async fn follow_objects(&self, cluster: &Cluster, subscriber: &dyn Subscriber) {
+        let (mut crd, mut registration) = (self.crd.subscribe(), cluster.registration.subscribe());
+        registration.wait_for(|registration| registration.is_known()).await.ok();
         loop {
-            crd_changes.mark_unchanged();
-            let Ok(coverage) =
-                registration.wait_for(|state| state.is_known()).await.map(|state| state.coverage(self.kind))
-            else {
-                return;
-            };
+            let (installed, coverage) = (crd.borrow_and_update().clone(), registration.borrow().coverage(self.kind));
             let follow = async {
-                let Some(installed) = self.installed() else {
+                let Some(installed) = installed else {
                     cluster.watches.forget(self.kind.plural);
                     self.index.lock().start_list();
-                    self.end_list(listener);
+                    self.end_list(subscriber);
                     return std::future::pending().await;
                 };
-                let handle = |event: Event<'_>| self.handle(event, &installed, cluster, listener);
-                cluster.watches.run(self.kind.plural, Url::collection(&self.kind.resource(), ""), handle).await;
+                let api = RawObject::api(&cluster.client, &self.kind.resource(), "");
+                let handle = |event| self.handle(event, &installed, &cluster.config, subscriber);
+                cluster.watches.run(self.kind.plural, api, ListParams::default(), handle).await;
             };
             tokio::select! {
                 () = follow => {}
-                _ = crd_changes.changed() => {}
-                () = async { drop(registration.wait_for(|state| state.coverage(self.kind) != coverage).await) } => {}
+                _ = crd.changed() => {}
+                () = async { drop(registration.wait_for(|registration| registration.coverage(self.kind) != coverage).await) } => {}
             }
         }
     }
 
-    fn end_list(&self, listener: &dyn Listener) {
+    fn end_list(&self, subscriber: &dyn Subscriber) {
         let gone = self.index.lock().end_list();
-        gone.iter().for_each(|name| listener.removed(self.kind, name));
+        gone.iter().for_each(|name| subscriber.removed(self.kind, name));
     }
 
-    fn handle(&self, event: Event<'_>, installed: &Installed, cluster: &Cluster, listener: &dyn Listener) {
-        match event {
+    fn handle(&self, event: Event<RawObject>, installed: &Installed, config: &Config, subscriber: &dyn Subscriber) {
+        match &event {
             Event::ListStarted => self.index.lock().start_list(),
             Event::Listed(object) | Event::Changed(object) => {
-                let name = ObjectName::of(object);
-                let context = Context {
-                    config: &cluster.config,
-                    schema: Some(&installed.schema),
-                    facts: &NoFacts,
-                    namespace: &name.namespace,
-                };
+                let name = object.name();
+                let context =
+                    Context { config, schema: Some(&installed.schema), facts: &NoFacts, namespace: &name.namespace };
                 self.store(object, &name, &context);
-                listener.stored(self.kind, object, &context, matches!(event, Event::Changed(_)));
+                subscriber.stored(self.kind, object, &context, matches!(event, Event::Changed(_)));
             }
             Event::Deleted(object) => {
-                let name = ObjectName::of(object);
-                self.index.lock().delete(&name, object.at(&["metadata", "uid"]).text());
-                listener.removed(self.kind, &name);
+                self.index.lock().delete(&object.name(), object.uid());
+                subscriber.removed(self.kind, &object.name());
             }
-            Event::ListEnded => self.end_list(listener),
+            Event::ListEnded => {
+                self.end_list(subscriber);
+                if *self.phase.borrow() == Phase::Listing {
+                    self.phase.send_replace(Phase::Synced);
+                }
+            }
         }
-        self.phase.send_modify(|phase| {
-            if matches!(event, Event::ListEnded) && *phase == Phase::Listing {
-                *phase = Phase::Synced;
-            }
-        });
+        self.index_changes.send_replace(());
     }
 
-    fn store(&self, object: Json<'_>, name: &ObjectName, context: &Context<'_>) {
-        let [uid, generation] = object.get("metadata").pick(["uid", "generation"]);
-        let (uid, generation) = (uid.text(), generation.as_i64().unwrap_or_default());
+    fn store(&self, object: &RawObject, name: &ObjectName, context: &Context<'_>) {
+        let (uid, generation) = (object.uid(), object.generation());
         // Most events are status writes, which leave a good spec good.
-        let has_known_spec = self
+        let has_good_spec = self
             .index
             .lock()
             .get(name)
-            .is_some_and(|old| (&*old.uid, old.generation, old.is_undecodable) == (uid, generation, false));
-        let scopes: &[_] = if has_known_spec { &[Scope::StatusTypes] } else { &[Scope::SpecTypes, Scope::StatusTypes] };
-        let undecodable = self.kind.first_undecodable(scopes, object, context);
-        let target = (self.kind.target)(object, &name.namespace).map(Arc::new);
+            .is_some_and(|old| *old.uid == *uid && old.generation == generation && !old.is_undecodable);
+        let scopes: &[_] = if has_good_spec { &[Scope::StatusTypes] } else { &[Scope::SpecTypes, Scope::StatusTypes] };
+        let undecodable = self.kind.first_undecodable(scopes, object.json(), context);
+        let target = (self.kind.target)(object.json(), &name.namespace).filter(Target::is_possible).map(Arc::new);
         let entry =
             Entry { uid: uid.into(), generation, target: target.clone(), is_undecodable: undecodable.is_some() };
-        let mut index = self.index.lock();
-        let old = index.insert(name.clone(), entry);
+        let old = self.index.lock().insert(name.clone(), entry);
+
         let (kind, namespace) = (self.kind.kind, &*name.namespace);
         if let Some(finding) = undecodable.filter(|_| old.as_ref().is_none_or(|old| !old.is_undecodable)) {
             let (field, rule) = (finding.path, finding.rule.id);
             tracing::warn!(kind, namespace, name = &*name.name, %field, rule, "a stored object cannot be decoded by its consumers");
         }
-        if let Some((exclusive, target)) = self
-            .kind
-            .exclusive
-            .as_ref()
-            .zip(target.filter(|new| old.is_none_or(|old| old.target.as_ref() != Some(new))))
-            && let Some(other) = index.targeting(&target).find(|other| *other != name)
+        if let Some(exclusive) = &self.kind.exclusive
+            && let Some(target) = target.filter(|new| old.is_none_or(|old| old.target.as_ref() != Some(new)))
+            && let Some(other) = self.index.lock().targeting(&target).find(|other| *other != name)
         {
             tracing::warn!(
                 kind,

@@ -1,53 +1,77 @@
-//! List and watch, for ever: through restarts, expired versions, throttling and frozen connections.
+//! List and watch, for ever: through restarts, expired versions, throttling, frozen connections and restores.
 
 use std::collections::BTreeMap;
+use std::fmt::Debug;
 use std::time::Duration;
 
 use futures_util::TryStreamExt;
-use http_body_util::BodyExt;
-use hyper::Method;
+use kube::api::{ListParams, WatchEvent, WatchParams};
+use kube::{Api, Resource, ResourceExt};
 use parking_lot::Mutex;
-use tokio::io::AsyncBufReadExt;
-use tokio::time::{Instant, timeout};
+use serde::de::DeserializeOwned;
+use tokio::time::{Instant, sleep, timeout};
 
-use super::api::{Api, ApiError, Url, resource_version};
-use crate::json::{Document, Json};
-use crate::retry::Trouble;
+use super::client::{ApiError, call};
+use super::list::{self, Detail};
+use crate::retry::{FailureLog, backoff};
 
 /// The API server is asked to end each watch this soon, so that a frozen one is noticed.
-const WATCH_SECONDS: std::ops::Range<u64> = 25..35;
-const GRACE: Duration = Duration::from_secs(5);
+const WATCH_SECONDS: std::ops::Range<u32> = 25..35;
+/// How much earlier or later than asked a sound watch may end.
+const TOLERANCE: Duration = Duration::from_secs(3);
 const LONGEST_PAUSE: Duration = Duration::from_secs(5);
+/// A new CRD answers its first calls with 404 or 429, and any version may expire. That many are not logged.
+const USUAL_FAILURES: u32 = 4;
 
-pub enum Event<'a> {
+pub enum Event<K> {
     /// A full list begins. What it does not bring again is gone.
     ListStarted,
-    Listed(Json<'a>),
+    Listed(K),
     ListEnded,
-    Changed(Json<'a>),
-    Deleted(Json<'a>),
+    Changed(K),
+    Deleted(K),
 }
 
 #[derive(Clone, Default)]
-pub struct WatchState {
+pub struct WatchHealth {
     /// Whether a first list has completed.
     pub is_synced: bool,
     pub error: Option<String>,
 }
 
 /// Runs the watches, and knows how each is doing.
+#[derive(Default)]
 pub struct Watches {
-    api: Api,
-    states: Mutex<BTreeMap<String, WatchState>>,
+    health: Mutex<BTreeMap<String, WatchHealth>>,
+}
+
+/// What a watch does next. A version is the last resourceVersion that it has seen.
+#[derive(Clone)]
+enum State {
+    Listing,
+    Watching {
+        version: String,
+    },
+    /// A watch brought nothing, not even a bookmark. That is usual for a quiet collection, but it is also how the
+    /// API server answers a version from the future, after etcd was restored.
+    Verifying {
+        version: String,
+    },
+}
+
+/// Why a step did not lead on.
+#[derive(Debug, thiserror::Error)]
+enum Interruption {
+    #[error(transparent)]
+    Api(#[from] ApiError),
+    /// kube reports a broken connection as the stream's end.
+    #[error("the connection ended early")]
+    EndedEarly,
 }
 
 impl Watches {
-    pub fn new(api: Api) -> Self {
-        Self { api, states: Mutex::default() }
-    }
-
-    pub fn states(&self) -> BTreeMap<String, WatchState> {
-        self.states.lock().clone()
+    pub fn health(&self) -> BTreeMap<String, WatchHealth> {
+        self.health.lock().clone()
     }
 
     /// Makes readiness wait for a watch that has not started yet.
@@ -56,98 +80,61 @@ impl Watches {
     }
 
     pub fn forget(&self, name: &str) {
-        self.states.lock().remove(name);
+        self.health.lock().remove(name);
     }
 
-    fn update(&self, name: &str, change: impl FnOnce(&mut WatchState)) {
-        change(self.states.lock().entry(name.into()).or_default());
+    fn update(&self, name: &str, change: impl FnOnce(&mut WatchHealth)) {
+        change(self.health.lock().entry(name.into()).or_default());
     }
 
     /// Never returns.
-    pub async fn run(&self, name: &str, url: Url, mut handle: impl FnMut(Event<'_>)) {
-        let (activity, mut trouble, mut version) = (format!("watch {name}"), Trouble::default(), String::new());
+    pub async fn run<K>(&self, name: &str, api: Api<K>, selection: ListParams, handle: impl FnMut(Event<K>))
+    where
+        K: Resource + Clone + Debug + DeserializeOwned,
+    {
         self.announce(name);
+        let mut watch = Watch { watches: self, name, api, selection, handle };
+        let (log, mut state, mut failures) = (FailureLog::new(format!("watch {name}")), State::Listing, 0);
         loop {
             let started = Instant::now();
-            let result = async {
-                if version.is_empty() {
-                    handle(Event::ListStarted);
-                    version = self.api.list(&url, |object| handle(Event::Listed(object))).await?;
-                    self.update(name, |state| state.is_synced = true);
-                    handle(Event::ListEnded);
+            let result = watch.step(state.clone()).await;
+            let has_lasted = matches!(state, State::Watching { .. }) && started.elapsed() > LONGEST_PAUSE;
+            if has_lasted {
+                failures = 0;
+            }
+            let interruption = match result {
+                Ok(next) => {
+                    has_lasted.then(|| log.succeeded());
+                    state = next;
+                    continue;
                 }
-                let seconds = fastrand::u64(WATCH_SECONDS);
-                let follow = self.follow(name, &url, seconds, &mut version, &mut handle);
-                timeout(Duration::from_secs(seconds) + GRACE, follow).await.unwrap_or(Err(ApiError::Timeout))
+                Err(interruption) => interruption,
             };
-            let result = result.await;
-            if started.elapsed() > LONGEST_PAUSE {
-                trouble.failures = 0;
+            failures += 1;
+            self.update(name, |health| health.error = Some(interruption.to_string()));
+            let code = match &interruption {
+                Interruption::Api(error) => error.code(),
+                Interruption::EndedEarly => Some(410),
+            };
+            if !matches!(code, Some(404 | 410 | 429)) || failures > USUAL_FAILURES {
+                log.failed(&interruption);
             }
-            match result {
-                Ok(()) if started.elapsed() > LONGEST_PAUSE => trouble.clear(&activity),
-                Ok(()) => trouble.failures += 1,
-                Err(error) => {
-                    // 504 is the answer to a version from the future, as after a restore of etcd.
-                    if matches!(error.code(), Some(410 | 504)) {
-                        version.clear();
-                    }
-                    self.update(name, |state| state.error = Some(error.to_string()));
-                    // A new CRD answers its first watches with 429, and any version may expire.
-                    match error.code() {
-                        Some(404 | 410 | 429) if trouble.failures < 4 => trouble.failures += 1,
-                        _ => trouble.report(&activity, &error),
-                    }
-                }
+            // Whatever is behind a new connection may have another history. Only throttling says that it has not.
+            if code != Some(429) {
+                state = State::Listing;
             }
-            if trouble.failures > 0 {
-                trouble.pause(LONGEST_PAUSE).await;
-            }
-        }
-    }
-
-    async fn follow(
-        &self,
-        name: &str,
-        url: &Url,
-        seconds: u64,
-        version: &mut String,
-        handle: &mut impl FnMut(Event<'_>),
-    ) -> Result<(), ApiError> {
-        let url = url.clone().with("watch", "true").with("allowWatchBookmarks", "true");
-        let url = url.with("timeoutSeconds", seconds.to_string()).with("resourceVersion", &version);
-        let response = self.api.open(Method::GET, &url, ("accept", "application/json"), Vec::new()).await?;
-        self.update(name, |state| state.error = None);
-        let mut lines =
-            tokio_util::io::StreamReader::new(response.into_body().into_data_stream().map_err(std::io::Error::other));
-        loop {
-            let mut line = Vec::new();
-            if lines.read_until(b'\n', &mut line).await.map_err(ApiError::transport)? == 0 {
-                return Ok(());
-            }
-            let event = Document::parse(&line).map_err(ApiError::transport)?;
-            let [kind, object] = event.root().pick(["type", "object"]);
-            match kind.text() {
-                "ADDED" | "MODIFIED" => handle(Event::Changed(object)),
-                "DELETED" => handle(Event::Deleted(object)),
-                "BOOKMARK" => {}
-                _ => return Err(ApiError::of_status(object.get("code").as_i64().unwrap_or(500) as u16, object)),
-            }
-            *version = resource_version(object).into();
+            sleep(backoff(failures, LONGEST_PAUSE)).await;
         }
     }
 
     /// Follows one object of a collection, which takes only the right to that name. Never returns.
-    pub async fn run_one(
-        &self,
-        name: &str,
-        collection: Url,
-        object_name: &str,
-        mut handle: impl FnMut(Option<Json<'_>>),
-    ) {
+    pub async fn run_one<K>(&self, name: &str, api: Api<K>, object_name: &str, mut handle: impl FnMut(Option<K>))
+    where
+        K: Resource + Clone + Debug + DeserializeOwned,
+    {
         let mut is_listed = false;
-        let url = collection.with("fieldSelector", format!("metadata.name={object_name}"));
-        self.run(name, url, |event| match event {
+        let selection = ListParams::default().fields(&format!("metadata.name={object_name}"));
+        self.run(name, api, selection, |event| match event {
             Event::ListStarted => is_listed = false,
             Event::Listed(object) | Event::Changed(object) => {
                 is_listed = true;
@@ -159,3 +146,70 @@ impl Watches {
         .await;
     }
 }
+
+struct Watch<'w, K, Handle> {
+    watches: &'w Watches,
+    name: &'w str,
+    api: Api<K>,
+    selection: ListParams,
+    handle: Handle,
+}
+
+impl<K: Resource + Clone + Debug + DeserializeOwned, Handle: FnMut(Event<K>)> Watch<'_, K, Handle> {
+    async fn step(&mut self, state: State) -> Result<State, Interruption> {
+        match state {
+            State::Listing => {
+                (self.handle)(Event::ListStarted);
+                let visit = |object| (self.handle)(Event::Listed(object));
+                let version = list::list(&self.api, &self.selection, Detail::Whole, visit).await?;
+                self.watches.update(self.name, |health| health.is_synced = true);
+                (self.handle)(Event::ListEnded);
+                Ok(State::Watching { version })
+            }
+            State::Watching { version } => {
+                let (seconds, started) = (fastrand::u32(WATCH_SECONDS), Instant::now());
+                let asked = Duration::from_secs(seconds.into());
+                let newest = timeout(asked + TOLERANCE, self.follow(&version, seconds))
+                    .await
+                    .map_err(|_| ApiError::Timeout)??;
+                match newest {
+                    _ if started.elapsed() + TOLERANCE < asked => Err(Interruption::EndedEarly),
+                    Some(newest) if newest != version => Ok(State::Watching { version: newest }),
+                    _ => Ok(State::Verifying { version }),
+                }
+            }
+            State::Verifying { version } => {
+                let current = list::current_version(&self.api, &self.selection).await?;
+                let went_back = matches!((current.parse::<u64>(), version.parse::<u64>()), (Ok(current), Ok(seen)) if current < seen);
+                Ok(if went_back { State::Listing } else { State::Watching { version } })
+            }
+        }
+    }
+
+    /// Hands on events until the stream ends, and returns the version of the last.
+    async fn follow(&mut self, version: &str, seconds: u32) -> Result<Option<String>, ApiError> {
+        let ListParams { field_selector, label_selector, .. } = self.selection.clone();
+        let params = WatchParams { field_selector, label_selector, ..WatchParams::default() }.timeout(seconds);
+        let mut events = std::pin::pin!(call(self.api.watch(&params, version)).await?);
+        self.watches.update(self.name, |health| health.error = None);
+        let mut newest = None;
+        while let Some(event) = events.try_next().await? {
+            match event {
+                WatchEvent::Added(object) | WatchEvent::Modified(object) => {
+                    newest = object.resource_version();
+                    (self.handle)(Event::Changed(object));
+                }
+                WatchEvent::Deleted(object) => {
+                    newest = object.resource_version();
+                    (self.handle)(Event::Deleted(object));
+                }
+                WatchEvent::Bookmark(bookmark) => newest = Some(bookmark.metadata.resource_version),
+                WatchEvent::Error(status) => return Err((*status).into()),
+            }
+        }
+        Ok(newest)
+    }
+}
+
+#[cfg(test)]
+mod tests;

@@ -30,10 +30,6 @@ pub struct Config {
 }
 
 impl Config {
-    pub fn exempts(&self, namespace: &str) -> bool {
-        self.exempt_namespaces.iter().any(|exempt| exempt == namespace)
-    }
-
     pub fn level(&self, rule: &Rule) -> Level {
         self.rules.get(rule.id).copied().unwrap_or(rule.level)
     }

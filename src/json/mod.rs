@@ -1,11 +1,13 @@
 //! JSON as the rules see it: a borrowed view that tolerates any shape, paths into it, and patches.
 
 mod canonical;
+mod nesting;
 mod parse;
 mod patch;
 mod path;
 
 pub use canonical::{is_verbatim, short_hash, write_canonical_with, write_string};
+pub use nesting::{Byte, Nesting};
 pub use parse::{Document, ParseError};
 pub use patch::Patch;
 pub use path::{Path, Step};
@@ -201,11 +203,6 @@ impl<'a> Json<'a> {
     #[inline]
     pub fn text(self) -> &'a str {
         self.as_str().unwrap_or_default()
-    }
-
-    /// The string under a key of a map of strings, such as labels.
-    pub fn label(self, key: &str) -> Option<&'a str> {
-        self.value()?.get(key)?.as_str()
     }
 
     pub fn as_bool(self) -> Option<bool> {

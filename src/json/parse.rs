@@ -1,6 +1,6 @@
 //! From bytes to a document.
 
-use super::Json;
+use super::{Byte, Json, Nesting};
 
 /// The parser stops at 255 levels, but a free-form field of a stored object may go on.
 const KEPT_DEPTH: usize = 250;
@@ -38,25 +38,14 @@ impl Document {
 }
 
 fn clip_depth(bytes: &[u8]) -> Result<Vec<u8>, ParseError> {
-    let mut kept = Vec::with_capacity(bytes.len());
-    let (mut depth, mut in_string, mut escaped) = (0, false, false);
+    let (mut kept, mut nesting) = (Vec::with_capacity(bytes.len()), Nesting::default());
     for &byte in bytes {
-        if !in_string && matches!(byte, b'[' | b'{') {
-            depth += 1;
-            if depth > MAX_DEPTH {
-                return Err(ParseError::TooDeep);
-            } else if depth == KEPT_DEPTH + 1 {
-                kept.extend_from_slice(b"null");
-            }
+        match nesting.feed(byte) {
+            Byte::Opens(depth) if depth > MAX_DEPTH => return Err(ParseError::TooDeep),
+            Byte::Closes(depth) if depth == KEPT_DEPTH + 1 => kept.extend_from_slice(b"null"),
+            _ if nesting.depth() <= KEPT_DEPTH => kept.push(byte),
+            _ => {}
         }
-        if depth <= KEPT_DEPTH {
-            kept.push(byte);
-        }
-        if !in_string && matches!(byte, b']' | b'}') {
-            depth = depth.saturating_sub(1);
-        }
-        in_string ^= byte == b'"' && !escaped;
-        escaped = in_string && byte == b'\\' && !escaped;
     }
     Ok(kept)
 }

@@ -1,5 +1,6 @@
 //! What rules may know about other objects. The server answers from the cluster, `check` from its input.
 
+use std::collections::BTreeMap;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -8,6 +9,7 @@ use serde_json::Value;
 use super::Kind;
 use crate::config::Resource;
 use crate::json::Json;
+use crate::names;
 
 /// A workload. Its `apiVersion` is no part of it, since Katalyst ignores that when it matches.
 #[derive(Clone, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
@@ -21,6 +23,11 @@ impl Target {
     pub fn new(namespace: &str, kind: &str, name: &str) -> Self {
         Self { namespace: namespace.into(), kind: kind.into(), name: name.into() }
     }
+
+    /// Nothing has longer names, and remembering one would take memory that grows with the object.
+    pub fn is_possible(&self) -> bool {
+        [&self.namespace, &self.kind, &self.name].iter().all(|part| part.len() <= names::MAX_NAME_BYTES)
+    }
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
@@ -32,11 +39,6 @@ pub struct ObjectName {
 impl ObjectName {
     pub fn new(namespace: &str, name: &str) -> Self {
         Self { namespace: namespace.into(), name: name.into() }
-    }
-
-    pub fn of(object: Json<'_>) -> Self {
-        let [namespace, name] = object.get("metadata").pick(["namespace", "name"]);
-        Self::new(namespace.text(), name.text())
     }
 }
 
@@ -50,23 +52,13 @@ pub struct Query {
     pub uid: Option<String>,
     /// A `*` gathers a list. If all lie in `metadata`, nothing else is fetched.
     pub fields: &'static [&'static [&'static str]],
-    /// How old an answer may be.
-    pub max_age: Duration,
     /// Lets the API server answer from its own cache, which is cheaper and may lag a moment.
     pub may_lag: bool,
 }
 
 impl Query {
-    pub fn live(resource: Resource, namespace: &str, name: &str, fields: &'static [&'static [&'static str]]) -> Self {
-        Self {
-            resource,
-            namespace: namespace.into(),
-            name: Some(name.into()),
-            uid: None,
-            fields,
-            max_age: Duration::ZERO,
-            may_lag: false,
-        }
+    pub fn named(resource: Resource, namespace: &str, name: &str, fields: &'static [&'static [&'static str]]) -> Self {
+        Self { resource, namespace: namespace.into(), name: Some(name.into()), uid: None, fields, may_lag: false }
     }
 
     pub fn extract(&self, object: Json<'_>) -> Found {
@@ -104,48 +96,105 @@ impl Found {
 /// Enough for any rule, and so few that a crowded target costs no more than another.
 pub const MAX_TARGETING: usize = 16;
 
-/// `None` means "not known", on which a rule stays silent. The server then fetches what was asked
-/// for, and runs the rule again.
+pub type Labels = BTreeMap<String, String>;
+
+#[derive(Clone)]
+pub struct ServedKind {
+    pub kind: String,
+    pub group: String,
+}
+
+/// What takes a call to the API server to answer.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub enum Question {
+    Objects(Query),
+    NamespaceLabels(Box<str>),
+    ServedKinds,
+    /// The 34 of Kubernetes 1.34.
+    KubernetesMinor,
+}
+
+/// The answer to the [`Question`] of the same name.
+#[derive(Clone)]
+pub enum Fact {
+    Objects(Answer),
+    NamespaceLabels(Arc<Labels>),
+    ServedKinds(Arc<[ServedKind]>),
+    KubernetesMinor(u32),
+}
+
+/// `None` means "not known", on which a rule stays silent. The server and `audit` then fetch what was
+/// asked for, and run the rule again.
 pub trait Facts {
-    fn objects(&self, _query: Query) -> Option<Answer> {
-        None
-    }
-
-    /// The API groups that serve a kind of this name.
-    fn groups_serving(&self, _kind: &str) -> Option<Vec<String>> {
-        None
-    }
-
-    /// The 34 of a cluster that runs Kubernetes 1.34.
-    fn kubernetes_minor(&self) -> Option<u32> {
-        None
-    }
+    /// An answer that is at most `max_age` old.
+    fn ask(&self, question: Question, max_age: Duration) -> Option<Fact>;
 
     /// The objects of `kind` that point at `target`, up to [`MAX_TARGETING`].
-    fn targeting(&self, _kind: &Kind, _target: &Target) -> Vec<ObjectName> {
-        Vec::new()
-    }
+    fn targeting(&self, kind: &Kind, target: &Target) -> Option<Vec<ObjectName>>;
 
-    /// The targets in a namespace that objects of `kind` point at, each with such an object's name.
-    fn targets_in(&self, _kind: &Kind, _namespace: &str) -> Vec<(Target, Box<str>)> {
-        Vec::new()
-    }
+    /// The first targets in a namespace that objects of `kind` point at, each with such an object's name.
+    fn targets_in(&self, kind: &Kind, namespace: &str, limit: usize) -> Option<Vec<(Target, Box<str>)>>;
 
-    /// Whether any target is in the namespace.
-    fn has_targets_in(&self, _kind: &Kind, _namespace: &str) -> bool {
-        false
-    }
-
-    fn exists(&self, _kind: &Kind, _name: &ObjectName) -> bool {
-        false
-    }
+    fn exists(&self, kind: &Kind, name: &ObjectName) -> Option<bool>;
 
     /// Whether the reader may learn about every namespace, not only the object's own.
+    fn reveals_all_namespaces(&self) -> bool;
+}
+
+/// Long enough for one answer to serve a whole `kubectl apply`.
+const MOMENT: Duration = Duration::from_secs(1);
+const VERSION_AGE: Duration = Duration::from_secs(600);
+
+impl dyn Facts + '_ {
+    /// By a read that starts now.
+    pub fn objects(&self, query: Query) -> Option<Answer> {
+        self.recent_objects(query, Duration::ZERO)
+    }
+
+    pub fn recent_objects(&self, query: Query, max_age: Duration) -> Option<Answer> {
+        let Fact::Objects(answer) = self.ask(Question::Objects(query), max_age)? else { return None };
+        Some(answer)
+    }
+
+    pub fn namespace_labels(&self, namespace: &str) -> Option<Arc<Labels>> {
+        let Fact::NamespaceLabels(labels) = self.ask(Question::NamespaceLabels(namespace.into()), MOMENT)? else {
+            return None;
+        };
+        Some(labels)
+    }
+
+    pub fn served_kinds(&self) -> Option<Arc<[ServedKind]>> {
+        let Fact::ServedKinds(served) = self.ask(Question::ServedKinds, MOMENT)? else { return None };
+        Some(served)
+    }
+
+    pub fn kubernetes_minor(&self) -> Option<u32> {
+        let Fact::KubernetesMinor(minor) = self.ask(Question::KubernetesMinor, VERSION_AGE)? else { return None };
+        Some(minor)
+    }
+}
+
+/// For the stages that need none.
+pub struct NoFacts;
+
+impl Facts for NoFacts {
+    fn ask(&self, _: Question, _: Duration) -> Option<Fact> {
+        None
+    }
+
+    fn targeting(&self, _: &Kind, _: &Target) -> Option<Vec<ObjectName>> {
+        None
+    }
+
+    fn targets_in(&self, _: &Kind, _: &str, _: usize) -> Option<Vec<(Target, Box<str>)>> {
+        None
+    }
+
+    fn exists(&self, _: &Kind, _: &ObjectName) -> Option<bool> {
+        None
+    }
+
     fn reveals_all_namespaces(&self) -> bool {
         false
     }
 }
-
-pub struct NoFacts;
-
-impl Facts for NoFacts {}

@@ -1,8 +1,7 @@
 //! Runs a kind's rules on an object.
 
 use super::{Context, Kind};
-use crate::config::Config;
-use crate::findings::{Finding, Findings, Level, Purpose, Report, Rule};
+use crate::findings::{Finding, Findings, Purpose, Report, Rule};
 use crate::json::Json;
 
 /// What a rule looks at, which decides when it runs.
@@ -49,7 +48,13 @@ pub fn run_checks<'a, Run>(
 
 impl Kind {
     /// A fault that `old` has too does not deny.
-    pub fn judge(&self, scopes: &[Scope], object: Json<'_>, old: Option<Json<'_>>, context: &Context<'_>) -> Findings {
+    pub(crate) fn judge(
+        &self,
+        scopes: &[Scope],
+        object: Json<'_>,
+        old: Option<Json<'_>>,
+        context: &Context<'_>,
+    ) -> Findings {
         let mut report =
             self.report(scopes, object, context, if old.is_some() { Purpose::Update } else { Purpose::Creation });
         if let Some(old) = old.filter(|_| report.denies()) {
@@ -69,10 +74,5 @@ impl Kind {
         let mut report = Report::new(object, &context.config.rules, purpose);
         scopes.iter().for_each(|scope| (self.check)(*scope, object, context, &mut report));
         report
-    }
-
-    /// Whether a rule of this scope is set to deny.
-    pub fn may_deny(&self, scope: Scope, config: &Config) -> bool {
-        (self.rules)().into_iter().any(|(rule, of)| of == scope && config.level(rule) == Level::Deny)
     }
 }

@@ -10,7 +10,9 @@ pub mod kpi_profile;
 pub mod pod;
 pub mod spd;
 
-pub use facts::{Answer, Facts, Found, MAX_TARGETING, NoFacts, ObjectName, Query, Target};
+pub use facts::{
+    Answer, Fact, Facts, Found, Labels, MAX_TARGETING, NoFacts, ObjectName, Query, Question, ServedKind, Target,
+};
 pub use health::Health;
 pub use judge::{Check, Scope, run_checks};
 
@@ -53,6 +55,8 @@ pub struct Kind {
     pub rules: fn() -> Vec<(&'static Rule, Scope)>,
     pub check: for<'a> fn(Scope, Json<'a>, &Context<'_>, &mut Report<'a>),
     pub mutate: fn(&Write<'_>, &Context<'_>, &mut Patch),
+    /// Whether `mutate` would add anything to a stored status.
+    pub lacks_status_defaults: fn(Json<'_>, &Context<'_>) -> bool,
     /// The annotation that `mutate` writes, which is only right for the CRD that is really installed.
     pub hash_annotation: Option<&'static str>,
     /// The workload or app that an object belongs to, by which it is indexed.
@@ -92,6 +96,7 @@ impl Kind {
         rules: Vec::new,
         check: |_, _, _, _| {},
         mutate: |_, _, _| {},
+        lacks_status_defaults: |_, _| false,
         hash_annotation: None,
         target: |_, _| None,
         exclusive: None,
@@ -113,14 +118,6 @@ impl Kind {
 
     pub fn crd_name(&self) -> String {
         format!("{}.{}", self.plural, self.group)
-    }
-
-    pub fn patch(&self, write: &Write<'_>, context: &Context<'_>) -> Patch {
-        let mut patch = Patch::default();
-        if !context.config.warn_only {
-            (self.mutate)(write, context, &mut patch);
-        }
-        patch
     }
 }
 
@@ -159,8 +156,12 @@ pub struct Write<'a> {
 
 impl<'a> Write<'a> {
     /// A write that changes nothing, whose patch is therefore what a stored object lacks.
-    pub fn touch(object: Json<'a>, to_status: bool) -> Self {
-        Self { object, old: Some(object), to_status }
+    pub fn touch(object: Json<'a>) -> Self {
+        Self { object, old: Some(object), to_status: false }
+    }
+
+    pub fn creation(object: Json<'a>) -> Self {
+        Self { object, old: None, to_status: false }
     }
 
     pub fn changes_spec(&self) -> bool {

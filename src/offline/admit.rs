@@ -3,10 +3,12 @@
 use serde_json::Value;
 
 use super::Crds;
+use super::inventory::Candidate;
 use crate::config::Config;
 use crate::findings::{Finding, Findings, Level, Rule, general};
 use crate::json::Document;
-use crate::kinds::{Context, Kind, Scope, Write};
+use crate::kinds::{Context, Facts, Kind, ObjectName, Write};
+use crate::pipeline::{self, Stage};
 use crate::schema::{Fault, check_metadata};
 
 /// What becomes of an unknown field, under the names of kubectl's `--validate`.
@@ -21,18 +23,18 @@ pub enum Validation {
 
 pub struct Creation<'a> {
     pub kind: &'static Kind,
-    pub namespace: &'a str,
+    pub name: &'a ObjectName,
+    pub facts: &'a dyn Facts,
     pub crds: &'a Crds,
     pub config: &'a Config,
     pub validation: Validation,
 }
 
 impl Creation<'_> {
-    /// Turns `object` into what would be stored. The document is there if the webhook's rules ran on it.
-    pub fn run(&self, object: &mut Value, repeated_keys: Vec<Fault>) -> (Findings, Option<Document>) {
+    /// Turns `object` into what would be stored. The candidate is there if the rules that span objects apply to it.
+    pub fn run(&self, object: &mut Value, repeated_keys: Vec<Fault>) -> (Findings, Option<Candidate>) {
         let (kind, config, crd) = (self.kind, self.config, self.crds.of(self.kind, self.config));
-        let context = Context { config, schema: Some(&crd.schema), facts: self.crds, namespace: self.namespace };
-        let is_admitted_unseen = config.exempts(self.namespace);
+        let context = Context { config, schema: Some(&crd.schema), facts: self.facts, namespace: &self.name.namespace };
         let mut findings = Findings::default();
         let mut report = |rule: &'static Rule, at_most: Level, faults: Vec<Fault>| {
             faults.into_iter().for_each(|fault| {
@@ -48,10 +50,9 @@ impl Creation<'_> {
         };
         report(&general::UNKNOWN_FIELD, unknown_level.max(Level::Warn), repeated_keys);
         report(&general::UNKNOWN_FIELD, unknown_level, crd.schema.prune_and_default_object(object));
-        if !is_admitted_unseen {
-            kind.patch(&Write { object: Document::from_value(object).root(), old: None, to_status: false }, &context)
-                .apply(object);
-        }
+        pipeline::evaluate(kind, Stage::Mutation, &Write::creation(Document::from_value(object).root()), &context)
+            .patch
+            .apply(object);
         if let Some(fields) = object.as_object_mut().filter(|_| crd.has_status_subresource) {
             fields.remove("status");
         }
@@ -59,16 +60,14 @@ impl Creation<'_> {
         let is_rejected = !faults.is_empty() && config.level(&general::SCHEMA) == Level::Deny;
         report(&general::SCHEMA, Level::Deny, faults);
         findings.conceal(kind.may_hold_secret);
-        if is_rejected || is_admitted_unseen {
+        if is_rejected {
             return (findings, None);
         }
 
         let document = Document::from_value(object);
-        let mut judged = kind.judge(&[Scope::SpecTypes, Scope::Spec], document.root(), None, &context);
-        if config.warn_only {
-            judged.only_warn();
-        }
-        findings.extend(judged);
-        (findings, Some(document))
+        let evaluation = pipeline::evaluate(kind, Stage::Validation, &Write::creation(document.root()), &context);
+        findings.extend(evaluation.findings);
+        let candidate = Candidate::new(kind, self.name, document.root(), evaluation.next, !findings.denies());
+        (findings, candidate)
     }
 }

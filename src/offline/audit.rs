@@ -1,20 +1,25 @@
 //! `audit`: the same rules over what a live cluster has stored. It only reads.
 
+use foldhash::HashSet;
 use indicatif::ProgressBar;
+use kube::Client;
+use kube::api::ListParams;
 
 use super::inventory::{Candidate, Inventory};
 use super::{Outcome, Subject};
-use crate::cluster::api::{Api, ApiError, Url};
+use crate::cluster::client::ApiError;
+use crate::cluster::crd::Installed;
+use crate::cluster::list::{Detail, list};
 use crate::cluster::lookup;
-use crate::cluster::tracked::crds;
+use crate::cluster::raw_object::RawObject;
 use crate::config::Config;
-use crate::findings::{Finding, Findings, general};
-use crate::json::{Json, Path};
-use crate::kinds::{self, Context, Health, Kind, NoFacts, ObjectName, Query, Scope, codeco_crd};
+use crate::findings::Findings;
+use crate::kinds::{self, Context, Kind, NoFacts, ObjectName, Write, codeco_crd};
+use crate::pipeline::{self, Next, Stage};
 use crate::schema::Schema;
 
 pub struct Audit<'a> {
-    pub api: &'a Api,
+    pub client: &'a Client,
     pub config: &'a Config,
     /// Empty for all.
     pub namespace: &'a str,
@@ -49,64 +54,60 @@ impl Audit<'_> {
         let mut collected = Collected::default();
         for kind in kinds::custom(self.config) {
             self.progress.set_message(kind.plural);
-            let crd = collected.tolerate(self.api.get(&crds().join(&kind.crd_name())).await)?.flatten();
-            let schema = crd.and_then(|crd| Schema::of_crd(crd.root(), kind.version));
+            let schema = collected.tolerate(Installed::fetch(self.client, kind).await)?.flatten().map(|crd| crd.schema);
             if let Some(fault) = schema.as_ref().and_then(|schema| (kind.schema_fault)(schema, self.config)) {
                 let mut findings = Findings::default();
                 findings.add(fault);
                 collected.outcomes.push(outcome(&codeco_crd::KIND, ObjectName::new("", &kind.crd_name()), findings));
             }
-            let url = Url::collection(&kind.resource(), self.namespace);
-            let listed =
-                self.api.list(&url, |object| self.examine(kind, schema.as_ref(), object, &mut collected)).await;
+            let api = RawObject::api(self.client, &kind.resource(), self.namespace);
+            let examine = |object| self.examine(kind, schema.as_ref(), &object, &mut collected);
+            let listed = list(&api, &ListParams::default(), Detail::Whole, examine).await;
             collected.tolerate(listed)?;
         }
-
-        // The first round only learns which lists the rules need.
-        let (mut inventory, kept) = (Inventory::default(), std::mem::take(&mut collected.candidates));
-        let candidates: Vec<_> = kept.iter().map(|(_, candidate)| candidate).collect();
-        inventory.kubernetes_minor = collected.tolerate(lookup::kubernetes_minor(self.api).await)?.flatten();
-        inventory.judge(&candidates, self.config);
-        for query in std::mem::take(inventory.wanted.get_mut()) {
-            self.progress.set_message(query.resource.plural.clone());
-            // Whoever audits one namespace may not be allowed to list them all.
-            let only = (query.namespace.is_empty() && !self.namespace.is_empty()).then(|| self.namespace.into());
-            let found = collected.tolerate(lookup::fetch(self.api, &Query { name: only, ..query.clone() }).await)?;
-            inventory.lists.extend(found.map(|found| (query, found)));
-        }
-        for ((position, _), findings) in kept.iter().zip(inventory.judge(&candidates, self.config)) {
-            collected.outcomes[*position].add(findings, |_| None);
-        }
+        self.cross_check(&mut collected).await?;
         Ok(collected.outcomes)
     }
 
-    fn examine(&self, kind: &'static Kind, schema: Option<&Schema>, object: Json<'_>, collected: &mut Collected) {
-        let name = ObjectName::of(object);
+    fn examine(&self, kind: &'static Kind, schema: Option<&Schema>, object: &RawObject, collected: &mut Collected) {
         self.progress.inc(1);
-        if self.config.exempts(&name.namespace) {
+        let (name, json) = (object.name(), object.json());
+        let context = Context { config: self.config, schema, facts: &NoFacts, namespace: &name.namespace };
+        let evaluation = pipeline::evaluate(kind, Stage::Audit, &Write::creation(json), &context);
+        if matches!(evaluation.next, Next::Exempt) {
             return;
         }
-        let context = Context { config: self.config, schema, facts: &NoFacts, namespace: &name.namespace };
-        let mut findings = Findings::default();
-        // Without the CRD, no hash can be called stale.
-        for scope in
-            [Scope::SpecTypes, Scope::StatusTypes, Scope::Spec].into_iter().chain(schema.map(|_| Scope::Stored))
-        {
-            findings.extend(kind.judge(&[scope], object, None, &context));
-        }
-        let health = (kind.health)(object);
-        if let Health::Unhealthy(reason) = &health {
-            findings.add(Finding::new(
-                &general::UNHEALTHY,
-                self.config.level(&general::UNHEALTHY),
-                Path::default(),
-                reason.as_str(),
-            ));
-        }
-        collected.candidates.extend(
-            Candidate::new(kind, name.clone(), object, true).map(|candidate| (collected.outcomes.len(), candidate)),
-        );
-        collected.outcomes.push(Outcome { health: Some(health), ..outcome(kind, name, findings) });
+        let candidate = Candidate::new(kind, &name, json, evaluation.next, true);
+        collected.candidates.extend(candidate.map(|candidate| (collected.outcomes.len(), candidate)));
+        collected
+            .outcomes
+            .push(Outcome { health: Some((kind.health)(json)), ..outcome(kind, name, evaluation.findings) });
+    }
+
+    /// Runs the rules that span objects, fetches what they asked for, and runs them again until they ask for no more.
+    async fn cross_check(&self, collected: &mut Collected) -> Result<(), ApiError> {
+        let (positions, candidates): (Vec<_>, Vec<_>) = std::mem::take(&mut collected.candidates).into_iter().unzip();
+        let (candidates, mut inventory, mut tried) =
+            (Vec::from_iter(&candidates), Inventory::default(), HashSet::default());
+        self.progress.set_message("what they refer to");
+        let findings = loop {
+            let findings = inventory.judge(&candidates, self.config);
+            let new = Vec::from_iter(
+                inventory.take_unanswered().into_iter().filter(|question| tried.insert(question.clone())),
+            );
+            if new.is_empty() {
+                break findings;
+            }
+            for question in new {
+                let fact = collected.tolerate(lookup::fetch(self.client, &question).await)?;
+                fact.into_iter().for_each(|fact| inventory.learn(question.clone(), fact));
+            }
+        };
+        positions
+            .into_iter()
+            .zip(findings)
+            .for_each(|(position, findings)| collected.outcomes[position].add(findings, |_| None));
+        Ok(())
     }
 }
 

@@ -14,7 +14,7 @@ use super::{Crds, Diagnostic, Location, Outcome, Subject, Validation};
 use crate::config::{Config, Resource};
 use crate::findings::{Finding, Findings, Level, general};
 use crate::json::Path;
-use crate::kinds::{self, Kind, ObjectName};
+use crate::kinds::{self, Fact, Kind, ObjectName, Question};
 use crate::yaml::{self, Lines, Parsed, Section};
 
 pub struct Checker<'a> {
@@ -74,9 +74,11 @@ impl Checker<'_> {
             })
             .collect();
         let referents: Vec<_> = kinds::custom(self.config).flat_map(|kind| (kind.refers_to)()).collect();
-        let mut items: Vec<_> = places.par_iter().map(|place| self.read(place, &referents)).collect();
+        let mut inventory = Inventory::default();
+        inventory.learn(Question::ServedKinds, Fact::ServedKinds(self.crds.served.clone().into()));
+        let mut items: Vec<_> = places.par_iter().map(|place| self.read(place, &referents, &inventory)).collect();
 
-        let mut spanning = self.judge_together(&mut items).into_iter();
+        let mut spanning = self.judge_together(&mut items, inventory).into_iter();
         let later: Vec<BTreeMap<_, _>> = items
             .iter()
             .map(|items| {
@@ -107,10 +109,10 @@ impl Checker<'_> {
         outcomes
     }
 
-    fn read(&self, place: &Place<'_>, referents: &[Resource]) -> Vec<Item> {
+    fn read(&self, place: &Place<'_>, referents: &[Resource], known: &Inventory) -> Vec<Item> {
         let mut items = Vec::with_capacity(1);
         let read = manifest::each_object(place.text, &place.section, |object| {
-            items.push(Item { ordinal: items.len(), ..self.examine(object, place, referents) })
+            items.push(Item { ordinal: items.len(), ..self.examine(object, place, referents, known) })
         });
         if let Err(error) = read {
             items.push(Item {
@@ -126,6 +128,7 @@ impl Checker<'_> {
         Parsed { mut value, spans, repeated_keys }: Parsed<'_>,
         place: &Place<'_>,
         referents: &[Resource],
+        known: &Inventory,
     ) -> Item {
         let mut item = Item {
             outcome: Outcome { file: Some(place.source.name.clone()), ..Outcome::default() },
@@ -145,16 +148,15 @@ impl Checker<'_> {
             Identity::Known(kind) => {
                 let creation = Creation {
                     kind,
-                    namespace: &name.namespace,
+                    name: &name,
+                    facts: known,
                     crds: self.crds,
                     config: self.config,
                     validation: self.validation,
                 };
-                let document;
-                (findings, document) = creation.run(&mut value, repeated_keys);
-                item.candidate = document
-                    .and_then(|document| Candidate::new(kind, name.clone(), document.root(), !findings.denies()))
-                    .map(Box::new);
+                let candidate;
+                (findings, candidate) = creation.run(&mut value, repeated_keys);
+                item.candidate = candidate.map(Box::new);
                 item.outcome.subject = Some(Subject::new(kind.kind, &name));
                 self.finish_for_print(kind, &mut value);
             }
@@ -163,7 +165,6 @@ impl Checker<'_> {
             .iter()
             .find(|resource| value["kind"] == resource.kind && value["apiVersion"] == resource.api_version)
         {
-            let name = if resource.kind == "Namespace" { ObjectName::new("", &name.name) } else { name };
             item.referent = Some((resource.clone(), Kept { name, json: value.to_string().into_bytes().into() }).into());
         }
         item.outcome.yaml = self.prints_objects.then(|| yaml::write(&value));
@@ -191,15 +192,12 @@ impl Checker<'_> {
     }
 
     /// The findings of each candidate, in order.
-    fn judge_together(&self, items: &mut [Vec<Item>]) -> Vec<Findings> {
-        let mut inventory = Inventory::default();
+    fn judge_together(&self, items: &mut [Vec<Item>], mut inventory: Inventory) -> Vec<Findings> {
         for (resource, kept) in items.iter_mut().flatten().filter_map(|item| Some(*item.referent.take()?)) {
             inventory.add_manifest(resource, kept);
         }
         let candidates: Vec<_> = items.iter().flatten().filter_map(|item| item.candidate.as_deref()).collect();
-        let mut findings = inventory.judge(&candidates, self.config);
-        findings.iter_mut().filter(|_| self.config.warn_only).for_each(Findings::only_warn);
-        findings
+        inventory.judge(&candidates, self.config)
     }
 }
 

@@ -9,7 +9,8 @@ use super::{Location, Outcome, manifest};
 use crate::config::Config;
 use crate::findings::{Finding, Findings, Text, general};
 use crate::json::{Document, Path};
-use crate::kinds::{self, Context, Facts, KINDS, Kind, NoFacts, Write, codeco_crd};
+use crate::kinds::{self, Context, KINDS, Kind, NoFacts, ServedKind, Write, codeco_crd};
+use crate::pipeline::{self, Stage};
 use crate::schema::Schema;
 use crate::yaml::{self, Lines};
 
@@ -23,8 +24,8 @@ pub struct Crd {
 pub struct Crds {
     /// In the order of [`KINDS`].
     by_kind: Vec<OnceLock<Crd>>,
-    /// Kind and group of every given CRD.
-    served: Vec<(String, String)>,
+    /// Of every given CRD.
+    pub served: Vec<ServedKind>,
 }
 
 impl Crd {
@@ -32,7 +33,14 @@ impl Crd {
     fn read(kind: &Kind, mut crd: Value, is_given: bool, config: &Config) -> Option<Self> {
         if (codeco_crd::KIND.enabled)(config) {
             let context = Context { config, schema: None, facts: &NoFacts, namespace: "" };
-            codeco_crd::KIND.patch(&Write::touch(Document::from_value(&crd).root(), false), &context).apply(&mut crd);
+            pipeline::evaluate(
+                &codeco_crd::KIND,
+                Stage::Mutation,
+                &Write::creation(Document::from_value(&crd).root()),
+                &context,
+            )
+            .patch
+            .apply(&mut crd);
         }
         let version = crd["spec"]["versions"].as_array()?.iter().find(|version| version["name"] == kind.version)?;
         let has_status_subresource = version["subresources"]["status"].is_object();
@@ -88,7 +96,7 @@ impl Crds {
         ) else {
             return findings;
         };
-        self.served.push((name.into(), group.into()));
+        self.served.push(ServedKind { kind: name.into(), group: group.into() });
         let Some(kind) = kinds::custom(config).find(|kind| (kind.kind, kind.group) == (name, group)) else {
             return findings;
         };
@@ -123,10 +131,4 @@ impl Crds {
 
 fn position(kind: &Kind) -> usize {
     KINDS.iter().position(|known| *known == kind).expect("a registered kind")
-}
-
-impl Facts for Crds {
-    fn groups_serving(&self, kind: &str) -> Option<Vec<String>> {
-        Some(self.served.iter().filter(|(served, _)| served == kind).map(|(_, group)| group.clone()).collect())
-    }
 }

@@ -1,6 +1,7 @@
 //! Rules that span objects, over all that one run has read.
 
 use std::sync::Arc;
+use std::time::Duration;
 
 use foldhash::{HashMap, HashSet};
 use parking_lot::Mutex;
@@ -9,7 +10,11 @@ use rayon::prelude::*;
 use crate::config::{Config, Resource};
 use crate::findings::Findings;
 use crate::json::{Document, Json};
-use crate::kinds::{Answer, Context, Facts, Found, KINDS, Kind, MAX_TARGETING, ObjectName, Query, Scope, Target};
+use crate::kinds::{
+    Answer, Context, Fact, Facts, Found, KINDS, Kind, MAX_TARGETING, NoFacts, ObjectName, Query, Question, Target,
+    Write,
+};
+use crate::pipeline::{self, Next, Stage};
 
 /// An object that is kept for the rules that span objects, as compact JSON.
 pub struct Kept {
@@ -19,25 +24,37 @@ pub struct Kept {
 
 /// One that those rules run on.
 pub struct Candidate {
-    pub kind: &'static Kind,
-    pub kept: Kept,
-    pub target: Option<Target>,
+    kind: &'static Kind,
+    kept: Kept,
+    target: Option<Target>,
+    /// Whether no other object may have that target.
+    claims_target: bool,
     /// A denied object is not stored, so it takes nothing from a later one.
-    pub is_stored: bool,
+    is_stored: bool,
     /// With `generateName`, objects of one name are still several.
-    pub is_named: bool,
+    is_named: bool,
 }
 
 impl Candidate {
-    pub fn new(kind: &'static Kind, name: ObjectName, object: Json<'_>, is_stored: bool) -> Option<Self> {
+    /// `None` unless the pipeline's `next` step is a cross-check, and the kind refers to anything.
+    pub fn new(kind: &'static Kind, name: &ObjectName, object: Json<'_>, next: Next, is_stored: bool) -> Option<Self> {
+        let Next::CrossCheck { claim } = next else { return None };
         let target = (kind.target)(object, &name.namespace);
+        if target.is_none() && (kind.refers_to)().is_empty() {
+            return None;
+        }
         let own_name = object.at(&["metadata", "name"]).text();
-        (kind.rules)().iter().any(|(_, scope)| *scope == Scope::References).then(|| {
-            let mut json = format!(r#"{{"metadata":{{"name":{}}},"spec":"#, serde_json::json!(own_name)).into_bytes();
-            object.get("spec").write(&mut json);
-            json.push(b'}');
-            Self { kind, kept: Kept { name, json: json.into() }, target, is_stored, is_named: !own_name.is_empty() }
-        })
+        let mut json = format!(r#"{{"metadata":{{"name":{}}},"spec":"#, serde_json::json!(own_name)).into_bytes();
+        object.get("spec").write(&mut json);
+        json.push(b'}');
+        let kept = Kept { name: name.clone(), json: json.into() };
+        Some(Self { kind, kept, target, claims_target: claim.is_some(), is_stored, is_named: !own_name.is_empty() })
+    }
+
+    fn evaluate(&self, stage: Stage<'_>, facts: &dyn Facts, config: &Config) -> Findings {
+        let document = Document::parse(&self.kept.json).expect("it was written as JSON");
+        let context = Context { config, schema: None, facts, namespace: &self.kept.name.namespace };
+        pipeline::evaluate(self.kind, stage, &Write::creation(document.root()), &context).findings
     }
 }
 
@@ -45,62 +62,84 @@ impl Candidate {
 pub struct Inventory {
     /// From manifests. What is not among them may well be in the cluster.
     manifests: HashMap<(Resource, ObjectName), Arc<[u8]>>,
-    /// From a cluster: whole lists, so what is not in them does not exist.
-    pub lists: HashMap<Query, Answer>,
-    /// The lists that rules have needed and not found.
-    pub wanted: Mutex<HashSet<Query>>,
-    /// Of the cluster, if there is one.
-    pub kubernetes_minor: Option<u32>,
-    targeting: HashMap<(&'static str, Target), Vec<ObjectName>>,
     /// The candidates that would be stored, by kind.
     stored: HashMap<(&'static str, ObjectName), Arc<[u8]>>,
+    targeting: HashMap<(&'static str, Target), Vec<ObjectName>>,
+    /// Objects come as whole lists, so what is not in one does not exist.
+    facts: HashMap<Question, Fact>,
+    /// What rules have asked in vain.
+    unanswered: Mutex<HashSet<Question>>,
 }
 
 impl Inventory {
     pub fn add_manifest(&mut self, resource: Resource, kept: Kept) {
-        self.manifests.insert((resource, kept.name), kept.json);
+        if resource == Resource::namespaces() {
+            let labels = Document::parse(&kept.json)
+                .ok()
+                .and_then(|namespace| namespace.root().at(&["metadata", "labels"]).decode());
+            self.learn(
+                Question::NamespaceLabels(kept.name.name),
+                Fact::NamespaceLabels(Arc::new(labels.unwrap_or_default())),
+            );
+        } else {
+            self.manifests.insert((resource, kept.name), kept.json);
+        }
     }
 
-    /// Goes through the candidates as `kubectl apply` would, and returns the findings of each.
+    pub fn learn(&mut self, question: Question, fact: Fact) {
+        self.facts.insert(question, fact);
+    }
+
+    pub fn take_unanswered(&mut self) -> HashSet<Question> {
+        std::mem::take(self.unanswered.get_mut())
+    }
+
+    /// The findings of each candidate.
     pub fn judge(&mut self, candidates: &[&Candidate], config: &Config) -> Vec<Findings> {
+        let mut all = self.apply_in_order(candidates, config);
+        candidates
+            .par_iter()
+            .zip(&mut all)
+            .for_each(|(candidate, findings)| findings.extend(candidate.evaluate(Stage::References, self, config)));
+        all
+    }
+
+    /// Goes through the candidates as `kubectl apply` would, and returns their conflicts over targets.
+    fn apply_in_order(&mut self, candidates: &[&Candidate], config: &Config) -> Vec<Findings> {
         self.targeting.clear();
         let mut current: HashMap<(&str, &ObjectName), &Target> = HashMap::default();
         let mut all = Vec::with_capacity(candidates.len());
         for candidate in candidates {
-            let (kind, name, mut findings) = (candidate.kind, &candidate.kept.name, Findings::default());
+            let (kind, name, mut findings) = (candidate.kind.kind, &candidate.kept.name, Findings::default());
             let is_itself = |other: &ObjectName| candidate.is_named && other == name;
-            if let Some((exclusive, target)) = kind.exclusive.as_ref().zip(candidate.target.as_ref()) {
-                let holder = self
-                    .targeting
-                    .get(&(kind.kind, target.clone()))
-                    .into_iter()
-                    .flatten()
-                    .find(|other| !is_itself(other));
-                holder.into_iter().for_each(|holder| findings.add((exclusive.taken)(target, &holder.name, config)));
+            if let Some(target) = candidate.target.as_ref().filter(|_| candidate.claims_target)
+                && let Some(holder) =
+                    self.targeting.get(&(kind, target.clone())).into_iter().flatten().find(|other| !is_itself(other))
+            {
+                findings = candidate.evaluate(Stage::Conflict { target, holder: &holder.name }, &NoFacts, config);
             }
-            if candidate.is_stored && (config.warn_only || !findings.denies()) {
-                self.stored.insert((kind.kind, name.clone()), candidate.kept.json.clone());
-                let replaced = current
-                    .remove(&(kind.kind, name))
-                    .and_then(|old| self.targeting.get_mut(&(kind.kind, old.clone())));
+            if candidate.is_stored && !findings.denies() {
+                self.stored.insert((kind, name.clone()), candidate.kept.json.clone());
+                let replaced =
+                    current.remove(&(kind, name)).and_then(|old| self.targeting.get_mut(&(kind, old.clone())));
                 replaced.into_iter().for_each(|names| names.retain(|other| !is_itself(other)));
                 if let Some(target) = &candidate.target {
-                    current.extend(candidate.is_named.then_some(((kind.kind, name), target)));
-                    self.targeting.entry((kind.kind, target.clone())).or_default().push(name.clone());
+                    current.extend(candidate.is_named.then_some(((kind, name), target)));
+                    self.targeting.entry((kind, target.clone())).or_default().push(name.clone());
                 }
             }
             all.push(findings);
         }
-        candidates.par_iter().zip(&mut all).for_each(|(candidate, findings)| {
-            let document = Document::parse(&candidate.kept.json).expect("it was written as JSON");
-            let context = Context { config, schema: None, facts: self, namespace: &candidate.kept.name.namespace };
-            findings.extend(candidate.kind.judge(&[Scope::References], document.root(), None, &context));
-        });
         all
     }
-}
 
-impl Facts for Inventory {
+    fn learnt(&self, question: Question) -> Option<Fact> {
+        self.facts.get(&question).cloned().or_else(|| {
+            self.unanswered.lock().insert(question);
+            None
+        })
+    }
+
     fn objects(&self, query: Query) -> Option<Answer> {
         let name = query.name.as_deref()?;
         let object = ObjectName::new(&query.namespace, name);
@@ -109,20 +148,43 @@ impl Facts for Inventory {
         if let Some(json) = candidate.or_else(|| self.manifests.get(&(query.resource.clone(), object))) {
             return Some([query.extract(Document::parse(json).ok()?.root())].into());
         }
-        let list_query = Query { name: None, may_lag: false, ..query.clone() };
-        let Some(list) = self.lists.get(&list_query) else {
-            self.wanted.lock().insert(list_query);
+        let Fact::Objects(list) =
+            self.learnt(Question::Objects(Query { name: None, may_lag: false, ..query.clone() }))?
+        else {
             return None;
         };
-        Some(Found::named(list, name).cloned().into_iter().collect())
+        Some(Found::named(&list, name).cloned().into_iter().collect())
+    }
+}
+
+impl Facts for Inventory {
+    fn ask(&self, question: Question, _: Duration) -> Option<Fact> {
+        match question {
+            Question::Objects(query) => self.objects(query).map(Fact::Objects),
+            other => self.learnt(other),
+        }
     }
 
-    fn targeting(&self, kind: &Kind, target: &Target) -> Vec<ObjectName> {
-        self.targeting.get(&(kind.kind, target.clone())).into_iter().flatten().take(MAX_TARGETING).cloned().collect()
+    fn targeting(&self, kind: &Kind, target: &Target) -> Option<Vec<ObjectName>> {
+        Some(
+            self.targeting
+                .get(&(kind.kind, target.clone()))
+                .into_iter()
+                .flatten()
+                .take(MAX_TARGETING)
+                .cloned()
+                .collect(),
+        )
     }
 
-    fn kubernetes_minor(&self) -> Option<u32> {
-        self.kubernetes_minor
+    /// Only the hook for Pods asks, which no offline command runs.
+    fn targets_in(&self, _: &Kind, _: &str, _: usize) -> Option<Vec<(Target, Box<str>)>> {
+        None
+    }
+
+    /// One that was not read may still be in the cluster.
+    fn exists(&self, kind: &Kind, name: &ObjectName) -> Option<bool> {
+        self.stored.contains_key(&(kind.kind, name.clone())).then_some(true)
     }
 
     fn reveals_all_namespaces(&self) -> bool {

@@ -2,32 +2,38 @@
 
 use std::time::Duration;
 
-use crate::cluster::Cluster;
-use crate::cluster::api::PatchType;
-use crate::cluster::tracked::crds;
-use crate::kinds::{codeco, codeco_crd};
-use crate::retry::{Trouble, backoff};
+use kube::api::Patch;
+use serde_json::json;
 
-const ACTIVITY: &str = "add avgServiceFailure to the CodecoApp CRD";
+use crate::cluster::client::{call, patch_params};
+use crate::cluster::{Cluster, crd};
+use crate::kinds::{codeco, codeco_crd};
+use crate::pipeline;
+use crate::retry::{FailureLog, backoff};
+
 /// The hook fails open, and the Service routes to a replica only some seconds after it is ready.
 const QUICK_TRIES: u32 = 20;
 
 pub async fn keep_complete(cluster: &Cluster) {
-    let is_wanted = (codeco_crd::KIND.enabled)(&cluster.config) && !cluster.config.warn_only;
+    let is_wanted = (codeco_crd::KIND.enabled)(&cluster.config) && pipeline::changes_objects(&cluster.config);
     let Some(tracked) = cluster.tracked(&codeco::KIND).filter(|_| is_wanted) else { return };
-    let (mut changes, mut trouble, mut tries) = (tracked.crd_changes.subscribe(), Trouble::default(), 0);
+    let (failures, mut changes, mut tries) =
+        (FailureLog::new("add avgServiceFailure to the CodecoApp CRD"), tracked.crd.subscribe(), 0);
     loop {
-        if tracked.installed().is_none_or(|installed| installed.fault.is_none()) {
-            trouble.clear(ACTIVITY);
+        if tracked.schema_fault(&cluster.config).is_none() {
+            failures.succeeded();
             tries = 0;
             changes.changed().await.ok();
             continue;
         }
         if cluster.registration.borrow().coverage(&codeco_crd::KIND).is_some() {
-            match cluster.api.patch(&crds().join(&codeco::KIND.crd_name()), PatchType::Merge, "{}").await {
-                Err(error) => trouble.report(ACTIVITY, &error),
+            let touch = Patch::Merge(json!({}));
+            match call(crd::api(&cluster.client).patch_metadata(&codeco::KIND.crd_name(), &patch_params(), &touch))
+                .await
+            {
+                Err(error) => failures.failed(&error),
                 Ok(_) if tries > QUICK_TRIES => {
-                    trouble.report(ACTIVITY, &"the API server does not reach admitd's hook for the CRD")
+                    failures.failed(&"the API server does not reach admitd's hook for the CRD")
                 }
                 Ok(_) => {}
             }

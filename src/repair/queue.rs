@@ -1,71 +1,147 @@
-//! The objects that wait for repair, by when each is due.
+//! Which repair comes next. Lanes take turns, and so do fresh changes, the backlog and the lanes that fail.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeSet;
 use std::sync::Arc;
+use std::time::Duration;
 
+use foldhash::HashMap;
 use tokio::time::Instant;
 
-use crate::kinds::ObjectName;
+use super::lane::{JobEnd, Lane, Priority, Schedule};
+use crate::kinds::{Kind, ObjectName};
 
-/// A kind's plural and an object's name.
-pub type Key = Arc<(&'static str, ObjectName)>;
+/// All failing lanes together get no more than this, so that they leave workers and pace to the others.
+const MAX_RETRIES_RUNNING: usize = 4;
+const BETWEEN_RETRIES: Duration = Duration::from_millis(200);
 
-#[derive(Clone, Copy)]
-pub struct Turn {
-    pub due: Instant,
-    /// A change that just happened goes before any backlog.
-    pub is_news: bool,
-    pub failures: u32,
+/// A kind's plural and a namespace.
+type LaneName = (&'static str, Arc<str>);
+
+/// The lanes of one class take turns.
+#[derive(Clone, Copy, PartialEq)]
+enum Class {
+    Fresh,
+    Backlog,
+    Retry,
 }
 
-#[derive(Default)]
+const CLASSES: [Class; 3] = [Class::Fresh, Class::Backlog, Class::Retry];
+
+/// One object that a worker has taken.
+pub struct Job {
+    pub plural: &'static str,
+    pub namespace: Arc<str>,
+    pub name: Arc<str>,
+    class: Class,
+}
+
+pub enum Poll {
+    Ready(Job),
+    NotBefore(Instant),
+    /// Until an object is noticed or a job ends.
+    Idle,
+}
+
 pub struct Queue {
-    turns: BTreeMap<Key, Turn>,
-    /// The backlog, then the news.
-    lanes: [BTreeSet<(Instant, Key)>; 2],
-    /// Objects whose repair was denied, with the resourceVersion at which it was.
-    parked: BTreeMap<Key, Box<str>>,
+    lanes: HashMap<LaneName, Lane>,
+    /// By class, the lanes with a job to start, in the order in which they can. Being served sends a lane to the back.
+    rotations: [BTreeSet<(Instant, LaneName)>; 3],
+    /// The class that goes first next time.
+    next_class: usize,
+    retries_running: usize,
+    next_retry: Instant,
+}
+
+/// When a lane can start a job of a class, and with which priority.
+fn next_start(lane: &Lane, class: Class) -> Option<(Instant, Priority)> {
+    let of = |priority| Some((lane.next_start(priority)?, priority));
+    match (class, lane.is_failing()) {
+        (Class::Fresh, false) => of(Priority::Fresh),
+        (Class::Backlog, false) => of(Priority::Backlog),
+        (Class::Retry, true) => {
+            [Priority::Fresh, Priority::Backlog].into_iter().filter_map(of).min_by_key(|(start, _)| *start)
+        }
+        _ => None,
+    }
 }
 
 impl Queue {
-    /// Keeps an earlier turn, so that an object that never rests is neither starved nor retried early.
-    pub fn notice(&mut self, key: Key, resource_version: &str, turn: Turn) {
-        let is_parked = self.parked.get(&key).is_some_and(|version| **version == *resource_version);
-        if !is_parked
-            && self.turns.get(&key).is_none_or(|waiting| waiting.failures == 0 && turn.is_news && !waiting.is_news)
-        {
-            self.schedule(key, turn);
+    pub fn new() -> Self {
+        Self {
+            lanes: HashMap::default(),
+            rotations: Default::default(),
+            next_class: 0,
+            retries_running: 0,
+            next_retry: Instant::now(),
         }
     }
 
-    pub fn schedule(&mut self, key: Key, turn: Turn) {
-        self.remove(&key);
-        self.lanes[usize::from(turn.is_news)].insert((turn.due, key.clone()));
-        self.turns.insert(key, turn);
+    pub fn notice(&mut self, kind: &Kind, object: &ObjectName, version: &str, schedule: Schedule) {
+        self.change_lane((kind.plural, Arc::from(&*object.namespace)), |lane| {
+            lane.notice(&object.name, version, schedule)
+        });
     }
 
-    pub fn park(&mut self, key: Key, resource_version: &str) {
-        self.parked.insert(key, resource_version.into());
-    }
-
-    pub fn remove(&mut self, key: &Key) {
-        self.parked.remove(key);
-        if let Some(turn) = self.turns.remove(key) {
-            self.lanes[usize::from(turn.is_news)].remove(&(turn.due, key.clone()));
+    pub fn withdraw(&mut self, kind: &Kind, object: &ObjectName) {
+        if !self.lanes.is_empty() {
+            self.change_lane((kind.plural, Arc::from(&*object.namespace)), |lane| lane.withdraw(&object.name));
         }
     }
 
-    /// The next object that is due, or else when one will be.
-    pub fn pop(&mut self, now: Instant) -> Result<(Key, Turn), Option<Instant>> {
-        let heads = || self.lanes.iter().rev().filter_map(BTreeSet::first);
-        let (_, key) =
-            heads().find(|(due, _)| *due <= now).cloned().ok_or_else(|| heads().map(|(due, _)| *due).min())?;
-        let turn = self.turns[&key];
-        self.remove(&key);
-        Ok((key, turn))
+    pub fn poll(&mut self) -> Poll {
+        let in_turn = CLASSES.into_iter().cycle().skip(self.next_class).take(CLASSES.len());
+        let heads = Vec::from_iter(in_turn.filter_map(|class| Some((class, self.head(class)?))));
+        let Some((class, (_, lane_name))) = heads.iter().find(|(_, (start, _))| *start <= Instant::now()).cloned()
+        else {
+            return heads.iter().map(|(_, (start, _))| *start).min().map_or(Poll::Idle, Poll::NotBefore);
+        };
+        let name = self.change_lane(lane_name.clone(), |lane| lane.start(next_start(lane, class)?.1));
+        self.next_class = class as usize + 1;
+        if class == Class::Retry {
+            self.retries_running += 1;
+            self.next_retry = Instant::now() + BETWEEN_RETRIES;
+        }
+        let (plural, namespace) = lane_name;
+        Poll::Ready(Job { plural, namespace, name: name.expect("a lane in a rotation has a job"), class })
+    }
+
+    pub fn finish(&mut self, job: Job, end: JobEnd) {
+        self.retries_running -= usize::from(job.class == Class::Retry);
+        self.change_lane((job.plural, job.namespace), |lane| lane.finish(job.name, end));
     }
 
     pub fn waiting_count(&self) -> usize {
-        self.turns.len()
+        self.lanes.values().map(Lane::waiting_count).sum()
+    }
+
+    pub fn has_retries(&self) -> bool {
+        self.retries_running > 0 || !self.rotations[Class::Retry as usize].is_empty()
+    }
+
+    fn head(&self, class: Class) -> Option<(Instant, LaneName)> {
+        let (start, lane) = self.rotations[class as usize].first()?.clone();
+        match class {
+            Class::Retry => (self.retries_running < MAX_RETRIES_RUNNING).then(|| (start.max(self.next_retry), lane)),
+            Class::Fresh | Class::Backlog => Some((start, lane)),
+        }
+    }
+
+    /// Keeps the rotations in step with the lane, and drops the lane once it is empty.
+    fn change_lane<T>(&mut self, name: LaneName, change: impl FnOnce(&mut Lane) -> T) -> T {
+        let lane = self.lanes.entry(name.clone()).or_insert_with(Lane::new);
+        let place = |lane: &Lane, class| next_start(lane, class).map(|(start, _)| (start, name.clone()));
+        let before = CLASSES.map(|class| place(lane, class));
+        let result = change(lane);
+        for ((rotation, class), before) in self.rotations.iter_mut().zip(CLASSES).zip(before) {
+            before.inspect(|place| _ = rotation.remove(place));
+            rotation.extend(place(lane, class));
+        }
+        if lane.is_empty() {
+            self.lanes.remove(&name);
+        }
+        result
     }
 }
+
+#[cfg(test)]
+mod tests;

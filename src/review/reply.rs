@@ -86,6 +86,10 @@ pub struct Verdict {
 }
 
 impl Verdict {
+    pub fn of(findings: Findings) -> Self {
+        Self { findings, ..Self::default() }
+    }
+
     pub fn refused(refusal: Refusal) -> Self {
         Self { refusal: Some(refusal), ..Self::default() }
     }

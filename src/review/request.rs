@@ -63,8 +63,7 @@ impl<'a> Request<'a> {
         let old = Some(old).filter(|old| operation != Operation::Create && old.is_map());
         Ok(Self {
             uid: uid.text(),
-            kind: kinds::find(group, version, kind, config)
-                .filter(|_| operation != Operation::Other && !config.exempts(namespace.text())),
+            kind: kinds::find(group, version, kind, config).filter(|_| operation != Operation::Other),
             operation,
             namespace: namespace.text(),
             write: Write { object, old, to_status: operation == Operation::UpdateStatus },

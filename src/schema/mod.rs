@@ -15,9 +15,6 @@ use serde_json::Value;
 use crate::findings::Text;
 use crate::json::{Json, Path, Step};
 
-/// Of JSON. The deepest field that a hook asks about, `avgServiceFailure`, is described at level 10.
-const OUTLINE_LEVELS: usize = 12;
-
 /// A structural OpenAPI v3 schema.
 #[derive(Clone, Default, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
@@ -119,31 +116,13 @@ impl<'a> Walk<'a> {
     }
 }
 
-fn upper_levels(value: Json<'_>, levels: usize) -> Value {
-    match value.is_map() {
-        true => {
-            value.entries().filter(|_| levels > 0).map(|(key, child)| (key, upper_levels(child, levels - 1))).collect()
-        }
-        false => value.decode().unwrap_or_default(),
-    }
-}
-
 impl Schema {
     /// The schema of one served version of a CustomResourceDefinition.
     pub fn of_crd(crd: Json<'_>, version: &str) -> Option<Self> {
-        Self::find(crd, version)?.decode()
-    }
-
-    /// Its upper levels only: enough for defaults and hashes, and without the bulk of a podspec.
-    pub fn outline_of_crd(crd: Json<'_>, version: &str) -> Option<Self> {
-        serde_json::from_value(upper_levels(Self::find(crd, version)?, OUTLINE_LEVELS)).ok()
-    }
-
-    fn find<'a>(crd: Json<'a>, version: &str) -> Option<Json<'a>> {
         let mut versions = crd.at(&["spec", "versions"]).items();
         let served = versions
             .find(|entry| entry.get("name").text() == version && entry.get("served").as_bool() != Some(false))?;
-        Some(served.at(&["schema", "openAPIV3Schema"]))
+        served.at(&["schema", "openAPIV3Schema"]).decode()
     }
 
     /// The schema declared for a field. Lists on the way stand for their items.

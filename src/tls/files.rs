@@ -8,7 +8,7 @@ use anyhow::Context;
 
 use super::Serving;
 use super::identity::Identity;
-use crate::retry::Trouble;
+use crate::retry::FailureLog;
 
 const POLL: Duration = Duration::from_secs(1);
 
@@ -30,12 +30,9 @@ pub fn load_client_ca(path: &Path, serving: &Serving) -> anyhow::Result<()> {
 
 /// What was loaded last stays in use while `load` fails. Never returns.
 pub async fn poll(activity: &str, load: impl Fn() -> anyhow::Result<()>) {
-    let mut trouble = Trouble::default();
+    let failures = FailureLog::new(activity);
     loop {
         tokio::time::sleep(POLL).await;
-        match load() {
-            Ok(()) => trouble.clear(activity),
-            Err(error) => trouble.report(activity, &format_args!("{error:#}")),
-        }
+        failures.record(&load());
     }
 }

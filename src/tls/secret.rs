@@ -3,46 +3,48 @@
 use std::time::Duration;
 
 use base64::prelude::{BASE64_STANDARD, Engine};
+use k8s_openapi::ByteString;
+use k8s_openapi::api::core::v1::Secret;
+use kube::api::{self, Api, ObjectMeta};
 use serde_json::json;
 use tokio::sync::Notify;
+use tokio::time::sleep;
 
 use super::identity::now;
 use super::issue::Material;
 use super::{Plan, Serving};
-use crate::cluster::api::{ApiError, PatchType, Url, resource_version};
-use crate::cluster::{Cluster, registration};
-use crate::config::Resource;
+use crate::cluster::Cluster;
+use crate::cluster::client::{ApiError, call, patch_params};
+use crate::cluster::registration::Registration;
 use crate::json::Patch;
-use crate::retry::Trouble;
+use crate::retry::{FailureLog, backoff};
 
 const NAME: &str = "admitd-tls";
-const ACTIVITY: &str = "keep the certificate and its caBundle current";
+const KEYS: [&str; 4] = ["ca.crt", "ca.key", "tls.crt", "tls.key"];
 
 pub async fn maintain(plan: &Plan, serving: &Serving, cluster: &Cluster) {
-    let secrets = Url::collection(&Resource::new("v1", "Secret", "secrets"), &cluster.namespace);
-    let (url, changed) = (secrets.join(NAME), Notify::new());
+    let (secrets, changed) = (Api::namespaced(cluster.client.clone(), &cluster.namespace), Notify::new());
     let keep = async {
-        let (mut known, mut trouble, mut registration) =
-            (Material::default(), Trouble::default(), cluster.registration.subscribe());
+        let (mut known, mut registration) = (Material::default(), cluster.registration.subscribe());
+        let (log, mut failures) = (FailureLog::new("keep the certificate and its caBundle current"), 0);
         loop {
             registration.mark_unchanged();
-            match reconcile(plan, &url, &mut known, serving, cluster).await {
-                Ok(()) => trouble.clear(ACTIVITY),
-                Err(error) => {
-                    // A conflict means that another replica was quicker.
-                    match error.downcast_ref().and_then(ApiError::code) {
-                        Some(409) => trouble.failures += 1,
-                        _ => trouble.report(ACTIVITY, &error),
-                    }
-                    tokio::select! {
-                        () = trouble.pause(Duration::from_secs(5)) => continue,
-                        _ = registration.changed() => continue,
-                    }
+            if let Err(error) = reconcile(plan, &secrets, &mut known, serving, cluster).await {
+                failures += 1;
+                // A conflict means that another replica was quicker.
+                if error.downcast_ref().and_then(ApiError::code) != Some(409) {
+                    log.failed(&error);
+                }
+                tokio::select! {
+                    () = sleep(backoff(failures, Duration::from_secs(5))) => continue,
+                    _ = registration.changed() => continue,
                 }
             }
+            failures = 0;
+            log.succeeded();
             let due = async {
                 loop {
-                    tokio::time::sleep((plan.lifetime / 30).min(Duration::from_secs(60))).await;
+                    sleep((plan.lifetime / 30).min(Duration::from_secs(60))).await;
                     if !known.renewed(plan, "", now()).is_ok_and(|next| next == known) {
                         break;
                     }
@@ -55,12 +57,12 @@ pub async fn maintain(plan: &Plan, serving: &Serving, cluster: &Cluster) {
             }
         }
     };
-    tokio::join!(cluster.watches.run_one("secret", secrets, NAME, |_| changed.notify_one()), keep);
+    tokio::join!(cluster.watches.run_one("secret", secrets.clone(), NAME, |_| changed.notify_one()), keep);
 }
 
 async fn reconcile(
     plan: &Plan,
-    url: &Url,
+    secrets: &Api<Secret>,
     known: &mut Material,
     serving: &Serving,
     cluster: &Cluster,
@@ -68,20 +70,21 @@ async fn reconcile(
     // Read before the Secret, and patched only if unchanged, so that a slow replica cannot put an old
     // bundle back.
     let registration = cluster.registration.borrow().clone();
-    let secret = match cluster.api.get(url).await? {
+    let secret = match call(secrets.get_opt(NAME)).await? {
         Some(secret) => secret,
         // Nothing may outlive an uninstall.
         None if registration.each().all(|(_, configuration)| configuration.is_none()) => return Ok(()),
         // RBAC can limit an apply to one name, which it cannot do for a plain create.
         None => {
-            let empty = json!({"apiVersion": "v1", "kind": "Secret", "metadata": {"name": NAME, "labels": {"app.kubernetes.io/name": "admitd"}}});
-            cluster.api.patch(url, PatchType::Apply, empty.to_string()).await?
+            let labels = [("app.kubernetes.io/name".into(), "admitd".into())].into();
+            let metadata = ObjectMeta { name: Some(NAME.into()), labels: Some(labels), ..ObjectMeta::default() };
+            call(secrets.patch(NAME, &patch_params(), &api::Patch::Apply(Secret { metadata, ..Secret::default() })))
+                .await?
         }
     };
+    let data = secret.data.unwrap_or_default();
     let [bundle, ca_key, certificate, key] =
-        secret.root().get("data").pick(["ca.crt", "ca.key", "tls.crt", "tls.key"]).map(|encoded| {
-            String::from_utf8_lossy(&BASE64_STANDARD.decode(encoded.text()).unwrap_or_default()).into_owned()
-        });
+        KEYS.map(|key| data.get(key).map(|pem| String::from_utf8_lossy(&pem.0).into_owned()).unwrap_or_default());
     let stored = Material { bundle, ca_key, certificate, key };
     let mut plan = plan.clone();
     plan.names.extend(
@@ -95,11 +98,14 @@ async fn reconcile(
     plan.names.dedup();
     let next = stored.renewed(&plan, &known.bundle, now())?;
     if next != stored {
-        let [bundle, ca_key, certificate, key] =
-            [&next.bundle, &next.ca_key, &next.certificate, &next.key].map(|pem| BASE64_STANDARD.encode(pem));
-        let data = json!({"ca.crt": bundle, "ca.key": ca_key, "tls.crt": certificate, "tls.key": key});
-        let patch = json!({"metadata": {"resourceVersion": resource_version(secret.root())}, "data": data});
-        cluster.api.patch(url, PatchType::Merge, patch.to_string()).await?;
+        let values =
+            [&next.bundle, &next.ca_key, &next.certificate, &next.key].map(|pem| ByteString(pem.clone().into()));
+        let update = Secret {
+            metadata: ObjectMeta { resource_version: secret.metadata.resource_version, ..ObjectMeta::default() },
+            data: Some(KEYS.into_iter().map(String::from).zip(values).collect()),
+            ..Secret::default()
+        };
+        call(secrets.patch(NAME, &patch_params(), &api::Patch::Merge(update))).await?;
         tracing::info!(
             new_ca = next.ca_key != stored.ca_key,
             new_certificate = next.key != stored.key,
@@ -108,23 +114,21 @@ async fn reconcile(
     }
     serving.offer(next.identity()?);
     *known = next;
+    Ok(publish_bundle(&known.bundle, &registration, cluster).await?)
+}
 
-    for (plural, configuration) in
-        registration.each().filter_map(|(plural, configuration)| Some((plural, configuration?)))
-    {
+async fn publish_bundle(bundle: &str, registration: &Registration, cluster: &Cluster) -> Result<(), ApiError> {
+    for (kind, configuration) in registration.each().filter_map(|(kind, configuration)| Some((kind, configuration?))) {
         let mut patch = Patch::default();
-        for hook in configuration.hooks.iter().filter(|hook| hook.ca_bundle != known.bundle.as_bytes()) {
+        for hook in configuration.hooks.iter().filter(|hook| hook.ca_bundle != bundle.as_bytes()) {
             patch.add(
                 &["webhooks", &hook.position.to_string(), "clientConfig", "caBundle"],
-                BASE64_STANDARD.encode(&known.bundle).into(),
+                json!(BASE64_STANDARD.encode(bundle)),
             );
         }
         if !patch.is_empty() {
-            patch.add(&["metadata", "resourceVersion"], configuration.resource_version.as_str().into());
-            cluster
-                .api
-                .patch(&registration::collection(plural).join(registration::NAME), PatchType::Json, patch.into_bytes())
-                .await?;
+            patch.add(&["metadata", "resourceVersion"], json!(configuration.resource_version));
+            kind.patch(&cluster.client, patch.into_operations()).await?;
         }
     }
     Ok(())

@@ -122,7 +122,8 @@ impl Serving {
 }
 
 fn check_trust(identity: Option<&Identity>, registration: &Registration, at: i64) -> anyhow::Result<()> {
-    for (plural, configuration) in registration.each() {
+    for (kind, configuration) in registration.each() {
+        let plural = kind.plural();
         let hooks = &configuration.with_context(|| format!("{plural}/{NAME} does not exist"))?.hooks;
         let identity = identity.context("there is no certificate yet")?;
         anyhow::ensure!(!hooks.is_empty(), "no hook of {plural}/{NAME} leads to this namespace; check --namespace");

@@ -1,8 +1,8 @@
 //! The smallest change to a valid object that sets off each rule.
 
 use serde::Deserialize;
-
-use super::*;
+use serde_json::{Value, json};
+use xtask::objects::*;
 
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
@@ -55,7 +55,7 @@ impl Fixture {
     }
 
     pub fn break_in(&self, object: Value) -> Value {
-        let namespace = text(&object["metadata"]["namespace"]).to_owned();
+        let namespace = object["metadata"]["namespace"].as_str().unwrap().to_owned();
         let localized = |value: &Value| serde_json::from_str(&value.to_string().replace("$NS", &namespace)).unwrap();
         self.set.iter().fold(object, |object, (pointer, value)| with(object, pointer, localized(value)))
     }

@@ -67,9 +67,12 @@ impl Proxy {
         self.state.lock().calls.iter().filter(|call| matches(call, method, part)).count()
     }
 
-    /// Every call but watches, since this was last asked.
+    /// Every call but watches and their checks of the list's version, since this was last asked.
     pub fn take_calls(&self) -> Vec<String> {
-        std::mem::take(&mut self.state.lock().calls).into_iter().filter(|call| !call.starts_with("WATCH")).collect()
+        std::mem::take(&mut self.state.lock().calls)
+            .into_iter()
+            .filter(|call| !call.starts_with("WATCH") && !call.ends_with("limit=1"))
+            .collect()
     }
 
     pub fn answer(&self, method: &'static str, part: &str, code: u16, times: usize) {
@@ -112,7 +115,9 @@ fn relay(mut caller: &TcpStream, server: &Peer, state: &Mutex<State>) -> io::Res
     caller.set_nodelay(true)?;
     let request = Message::read(&mut BufReader::new(caller))?;
     let is_watch = request.line().contains("watch=true");
-    let call = if is_watch { request.line().replacen("GET", "WATCH", 1) } else { request.line().into() };
+    // kube ends a URL with `?` where it has no query.
+    let line = request.line().trim_end_matches('?');
+    let call = if is_watch { line.replacen("GET", "WATCH", 1) } else { line.into() };
     let action = {
         let mut state = state.lock();
         state.calls.push(call.clone());
@@ -122,9 +127,13 @@ fn relay(mut caller: &TcpStream, server: &Peer, state: &Mutex<State>) -> io::Res
     };
     match &action {
         Some(Action::Answer(code)) => {
-            return caller.write_all(
-                wire::response(*code, &json!({"kind": "Status", "code": code, "message": "injected"})).as_bytes(),
-            );
+            let status = json!({"kind": "Status", "status": "Failure", "code": code, "message": "injected"});
+            let response = match (is_watch, code) {
+                // The API server accepts a watch from an expired version, and then says so in the stream.
+                (true, 410) => wire::response(200, &json!({"type": "ERROR", "object": status})),
+                _ => wire::response(*code, &status),
+            };
+            return caller.write_all(response.as_bytes());
         }
         Some(Action::HoldRequest(stall)) => stall.pass(),
         _ => {}

@@ -2,11 +2,12 @@
 
 use std::fmt::Write;
 
+use k8s_openapi::api::coordination::v1::{Lease, LeaseSpec};
+use kube::ResourceExt;
+use kube::api::ObjectMeta;
 use serde::{Deserialize, Serialize};
-use serde_json::{Value, json};
+use serde_json::json;
 
-use crate::cluster::api::resource_version;
-use crate::json::Json;
 use crate::kinds::Target;
 
 pub const LABEL: &str = "admitd/claim";
@@ -43,63 +44,72 @@ pub fn name(prefix: &str, target: &Target) -> String {
 }
 
 /// The target of a Lease, if it is a claim under its proper name.
-pub fn target(prefix: &str, lease: Json<'_>) -> Option<Target> {
-    let [namespace, kind, object]: [Box<str>; 3] =
-        serde_json::from_str(lease.at(&["metadata", "annotations", TARGET]).text()).ok()?;
-    Some(Target { namespace, kind, name: object })
-        .filter(|target| name(prefix, target) == lease.at(&["metadata", "name"]).text())
+pub fn target(prefix: &str, lease: &Lease) -> Option<Target> {
+    let [namespace, kind, object]: [Box<str>; 3] = serde_json::from_str(lease.annotations().get(TARGET)?).ok()?;
+    Some(Target { namespace, kind, name: object }).filter(|target| Some(name(prefix, target)) == lease.metadata.name)
 }
 
 impl Claim {
-    pub fn read(lease: Json<'_>) -> Self {
-        let uid = lease.at(&["metadata", "uid"]).text();
-        // Attempts that cannot be read may still be in flight, so they are waited out as one.
-        let unknown = |_| [Attempt { review: uid.into(), uid: "".into(), generation: 0 }].into();
+    pub fn read(lease: &Lease) -> Self {
+        let uid = Box::<str>::from(lease.uid().unwrap_or_default());
+        let attempts = lease.annotations().get(ATTEMPTS).and_then(|attempts| serde_json::from_str(attempts).ok());
         Self {
-            holder: lease.at(&["spec", "holderIdentity"]).text().into(),
-            attempts: serde_json::from_str(lease.at(&["metadata", "annotations", ATTEMPTS]).text())
-                .unwrap_or_else(unknown),
-            uid: uid.into(),
-            resource_version: resource_version(lease).into(),
+            holder: lease.spec.as_ref().and_then(|spec| spec.holder_identity.as_deref()).unwrap_or_default().into(),
+            // Attempts that cannot be read may still be in flight, so they are waited out as one.
+            attempts: attempts
+                .unwrap_or_else(|| [Attempt { review: uid.clone(), uid: "".into(), generation: 0 }].into()),
+            uid,
+            resource_version: lease.resource_version().unwrap_or_default().into(),
         }
     }
 
-    pub fn to_lease(&self, prefix: &str, target: &Target) -> Value {
-        json!({
-            "apiVersion": "coordination.k8s.io/v1",
-            "kind": "Lease",
-            "metadata": {
-                "name": name(prefix, target),
-                "uid": self.uid,
-                "resourceVersion": self.resource_version,
-                // A restored claim would only make its target wait.
-                "labels": {LABEL: prefix, "velero.io/exclude-from-backup": "true"},
-                "annotations": {TARGET: key(target), ATTEMPTS: json!(self.attempts).to_string()},
-            },
-            "spec": {"holderIdentity": self.holder},
-        })
+    pub fn to_lease(&self, prefix: &str, target: &Target) -> Lease {
+        let metadata = ObjectMeta {
+            name: Some(name(prefix, target)),
+            uid: Some(self.uid.to_string()),
+            resource_version: Some(self.resource_version.to_string()),
+            // A restored claim would only make its target wait.
+            labels: Some(
+                [(LABEL.into(), prefix.into()), ("velero.io/exclude-from-backup".into(), "true".into())].into(),
+            ),
+            annotations: Some(
+                [(TARGET.into(), key(target)), (ATTEMPTS.into(), json!(self.attempts).to_string())].into(),
+            ),
+            ..ObjectMeta::default()
+        };
+        Lease {
+            metadata,
+            spec: Some(LeaseSpec { holder_identity: Some(self.holder.to_string()), ..LeaseSpec::default() }),
+        }
     }
 }
 
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::json::Document;
 
     #[test]
-    fn the_first_stored_form_still_opens() {
-        let stored = Document::from_value(&json!({
-            "metadata": {"name": "spd-28e853fc6a9d9be6a6b41831db7d7fc0", "uid": "u", "resourceVersion": "7", "annotations": {
-                "admitd/target": r#"["shop","Deployment","web"]"#,
-                "admitd/attempts": r#"[{"generation":1,"review":"r","uid":"o"}]"#,
-            }},
+    fn the_first_stored_form_still_opens_and_is_still_written() {
+        let stored = json!({
+            "apiVersion": "coordination.k8s.io/v1",
+            "kind": "Lease",
+            "metadata": {
+                "name": "spd-28e853fc6a9d9be6a6b41831db7d7fc0", "uid": "u", "resourceVersion": "7",
+                "labels": {"admitd/claim": "spd", "velero.io/exclude-from-backup": "true"},
+                "annotations": {
+                    "admitd/target": r#"["shop","Deployment","web"]"#,
+                    "admitd/attempts": r#"[{"generation":1,"review":"r","uid":"o"}]"#,
+                },
+            },
             "spec": {"holderIdentity": "web-profile"},
-        }));
-        assert_eq!(target("spd", stored.root()), Some(Target::new("shop", "Deployment", "web")));
-        let claim = Claim::read(stored.root());
+        });
+        let (lease, web) = (Lease::deserialize(&stored).unwrap(), Target::new("shop", "Deployment", "web"));
+        assert_eq!(target("spd", &lease).as_ref(), Some(&web));
+        let claim = Claim::read(&lease);
         assert_eq!(
             (&*claim.holder, &*claim.attempts),
             ("web-profile", &[Attempt { review: "r".into(), uid: "o".into(), generation: 1 }][..])
         );
+        assert_eq!(json!(claim.to_lease("spd", &web)), stored);
     }
 }

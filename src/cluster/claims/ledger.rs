@@ -1,7 +1,10 @@
 //! What this replica knows of the claims: the watched Leases, and since when it knows each attempt.
 
 use std::collections::{BTreeMap, HashMap, HashSet};
-use std::time::{Duration, Instant};
+use std::time::Duration;
+
+use k8s_openapi::api::coordination::v1::Lease;
+use tokio::time::Instant;
 
 use super::WINDOW;
 use super::lease::{self, Attempt, Claim};
@@ -38,14 +41,15 @@ fn has_appeared(index: &Index, target: &Target, claim: &Claim) -> bool {
 }
 
 impl Ledger {
-    pub fn apply(&mut self, event: Event<'_>, prefix: &str, index: &Index) {
-        match event {
+    pub fn apply(&mut self, event: Event<Lease>, prefix: &str, index: &Index) {
+        match &event {
             Event::ListStarted => self.list = self.list.wrapping_add(1),
             Event::Listed(lease) | Event::Changed(lease) => {
                 let Some(target) = lease::target(prefix, lease) else { return };
                 let claim = Claim::read(lease);
                 self.unfinished(index, &target, &claim);
-                if !has_appeared(index, &target, &claim) {
+                // A listed claim may be left from an object that is long gone, which is no sign of forgery.
+                if matches!(event, Event::Changed(_)) && !has_appeared(index, &target, &claim) {
                     self.awaited.entry(target.clone()).or_insert_with(Instant::now);
                 }
                 self.claims.insert(target, (claim, self.list));

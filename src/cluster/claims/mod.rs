@@ -3,68 +3,84 @@
 //! A cache can be stale, and a live list races with writes that were admitted but are not stored yet.
 //! So every write that takes a target records its attempt in that target's Lease, and a rival may take
 //! the Lease only once those attempts are finished and the holder, read afterwards, lacks the target.
-//! `docs/guarantees.md` gives the limits.
+//! `docs/guarantees.md` gives the steps and the limits.
 
-mod admit;
 mod lease;
 mod ledger;
+mod protocol;
 mod sweep;
+#[cfg(test)]
+mod tests;
 
 use std::sync::Arc;
 use std::time::Duration;
 
-pub use admit::{Bid, Outcome};
+use k8s_openapi::api::coordination::v1::Lease;
+use kube::api::ListParams;
+use kube::{Api, Client};
 pub use lease::Attempt;
 use ledger::Ledger;
 use parking_lot::Mutex;
+pub use protocol::{Availability, ClaimRequest};
 
-use super::api::{Api, ApiError, Url};
+use super::client::{ApiError, call};
+use super::index::Index;
+use super::raw_object::RawObject;
 use super::tracked::Tracked;
-use super::watch::{Event, Watches};
-use crate::config::{Config, Resource};
-use crate::findings::Level;
+use super::watch::Watches;
+use crate::config::Config;
 use crate::kinds::Target;
-use crate::retry::Trouble;
+use crate::retry::FailureLog;
+use crate::{names, pipeline};
 
 /// How long an admitted write may still be stored. The API server gives up on it after 34 s.
 const WINDOW: Duration = Duration::from_secs(45);
 
 pub struct Claims {
-    api: Api,
+    client: Client,
+    leases: Api<Lease>,
     pub tracked: Arc<Tracked>,
     prefix: &'static str,
-    leases: Url,
     /// Where a duplicate is not denied, nothing needs to be claimed.
     pub is_enforced: bool,
-    /// Locked before the index, where both are.
+    /// Whether a rule about references may still deny a write, which must then claim nothing.
+    pub must_follow_references: bool,
     ledger: Mutex<Ledger>,
-    trouble: Mutex<Trouble>,
+    failures: FailureLog,
+}
+
+/// What a live read says of one object.
+#[derive(PartialEq)]
+enum Holding {
+    NoSuchObject,
+    HasTarget,
+    HasAnotherTarget,
 }
 
 impl Claims {
-    pub fn new(api: Api, tracked: Arc<Tracked>, namespace: &str, config: &Config) -> Option<Self> {
-        let exclusive = tracked.kind.exclusive.as_ref()?;
+    pub fn new(client: &Client, tracked: Arc<Tracked>, namespace: &str, config: &Config) -> Option<Self> {
         Some(Self {
-            api,
-            prefix: exclusive.lease_prefix,
-            leases: Url::collection(&Resource::new("coordination.k8s.io/v1", "Lease", "leases"), namespace),
-            is_enforced: !config.warn_only && config.level(exclusive.rule) == Level::Deny,
+            prefix: tracked.kind.exclusive.as_ref()?.lease_prefix,
+            client: client.clone(),
+            leases: Api::namespaced(client.clone(), namespace),
+            is_enforced: pipeline::enforces_uniqueness(tracked.kind, config),
+            must_follow_references: pipeline::references_may_deny(tracked.kind, config),
             ledger: Mutex::default(),
-            trouble: Mutex::default(),
+            failures: FailureLog::new("claim a target"),
             tracked,
         })
     }
 
     /// Watches the Leases, and deletes those that are no longer needed. Never returns.
     pub async fn follow(&self, watches: &Watches) {
-        let url = self.leases.clone().with("labelSelector", format!("{}={}", lease::LABEL, self.prefix));
-        let handle = |event: Event<'_>| self.ledger.lock().apply(event, self.prefix, &self.tracked.index.lock());
         let watch = async {
             if self.is_enforced {
                 // Listed before the objects, every claim would look abandoned for a while.
                 watches.announce("leases");
-                self.tracked.phase.subscribe().wait_for(|phase| phase.is_complete()).await.ok();
-                watches.run("leases", url, handle).await;
+                self.tracked.wait_until_complete().await;
+                let selection = ListParams::default().labels(&format!("{}={}", lease::LABEL, self.prefix));
+                let handle = |event| self.with_ledger(|ledger, index| ledger.apply(event, self.prefix, index));
+                watches.run("leases", self.leases.clone(), selection, handle).await;
             }
         };
         tokio::join!(watch, self.sweep());
@@ -72,14 +88,27 @@ impl Claims {
 
     /// The claims whose object has not appeared.
     pub fn awaited_count(&self) -> usize {
-        self.ledger.lock().count_awaited(&self.tracked.index.lock())
+        self.with_ledger(Ledger::count_awaited)
     }
 
-    /// A live read of an object in the target's namespace: `None` if it does not exist, else whether
-    /// it has the target.
-    async fn holds(&self, name: &str, target: &Target) -> Result<Option<bool>, ApiError> {
+    /// The one place that takes both locks, and so fixes their order.
+    fn with_ledger<T>(&self, access: impl FnOnce(&mut Ledger, &Index) -> T) -> T {
+        access(&mut self.ledger.lock(), &self.tracked.index.lock())
+    }
+
+    /// Reads an object in the target's namespace, live.
+    async fn read_holding(&self, name: &str, target: &Target) -> Result<Holding, ApiError> {
+        // Anyone may have written a Lease, and the API server refuses to look such a name up.
+        if !names::is_dns_subdomain(name) || !names::is_dns_label(&target.namespace) {
+            return Ok(Holding::NoSuchObject);
+        }
         let kind = self.tracked.kind;
-        let object = self.api.get(&Url::collection(&kind.resource(), &target.namespace).join(name)).await?;
-        Ok(object.map(|object| (kind.target)(object.root(), &target.namespace).as_ref() == Some(target)))
+        Ok(match call(RawObject::api(&self.client, &kind.resource(), &target.namespace).get_opt(name)).await? {
+            None => Holding::NoSuchObject,
+            Some(object) if (kind.target)(object.json(), &target.namespace).as_ref() == Some(target) => {
+                Holding::HasTarget
+            }
+            Some(_) => Holding::HasAnotherTarget,
+        })
     }
 }

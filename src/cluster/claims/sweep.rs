@@ -2,51 +2,57 @@
 
 use std::time::Duration;
 
-use hyper::Method;
-use serde_json::json;
+use kube::api::{DeleteParams, Preconditions};
 use tokio::time::sleep;
 
-use super::{Claims, WINDOW, lease};
-use crate::cluster::api::ApiError;
+use super::ledger::Ledger;
+use super::{Claims, Holding, WINDOW, lease};
+use crate::cluster::client::{ApiError, call};
 use crate::kinds::Target;
-use crate::retry::Trouble;
+use crate::retry::FailureLog;
 
 const PERIOD_MILLIS: std::ops::Range<u64> = 3_000..6_000;
 const BETWEEN_DELETES: Duration = Duration::from_millis(20);
-const ACTIVITY: &str = "delete an abandoned claim";
+/// So that a fault that all Leases share does not cost 50 calls a second.
+const AFTER_FAILURE: Duration = Duration::from_millis(250);
 
 impl Claims {
     pub(super) async fn sweep(&self) {
-        let mut trouble = Trouble::default();
+        let failures = FailureLog::new("delete an abandoned claim");
         loop {
             sleep(Duration::from_millis(fastrand::u64(PERIOD_MILLIS))).await;
             self.tracked.index.lock().forget_departures(2 * WINDOW);
             if !self.tracked.is_complete() {
                 continue;
             }
-            let mut candidates = self.ledger.lock().tidy(&self.tracked.index.lock());
+            let mut targets = self.with_ledger(Ledger::tidy);
             // Replicas that sweep at once then rarely meet.
-            fastrand::shuffle(&mut candidates);
-            for target in candidates {
-                match self.release(&target).await {
-                    Ok(()) => trouble.clear(ACTIVITY),
-                    Err(error) => {
-                        trouble.report(ACTIVITY, &error);
-                        break;
-                    }
+            fastrand::shuffle(&mut targets);
+            let mut has_failed = false;
+            for target in targets {
+                if let Err(error) = self.release(&target).await {
+                    has_failed = true;
+                    failures.failed(&error);
+                    sleep(AFTER_FAILURE).await;
                 }
+            }
+            if !has_failed {
+                failures.succeeded();
             }
         }
     }
 
     /// In the order of a takeover: attempts, then the holder, then a write that fails if either changed.
     async fn release(&self, target: &Target) -> Result<(), ApiError> {
-        let Some(claim) = self.ledger.lock().abandoned(&self.tracked.index.lock(), target) else { return Ok(()) };
-        if self.holds(&claim.holder, target).await? != Some(true) {
-            let options = json!({"preconditions": {"uid": claim.uid, "resourceVersion": claim.resource_version}});
-            match self.api.write(Method::DELETE, &self.leases.join(&lease::name(self.prefix, target)), &options).await {
-                Err(error) if !matches!(error.code(), Some(404 | 409)) => return Err(error),
-                _ => {}
+        let Some(claim) = self.with_ledger(|ledger, index| ledger.abandoned(index, target)) else { return Ok(()) };
+        if self.read_holding(&claim.holder, target).await? != Holding::HasTarget {
+            let unchanged =
+                Preconditions { uid: Some(claim.uid.into()), resource_version: Some(claim.resource_version.into()) };
+            let params = DeleteParams::default().preconditions(unchanged);
+            if let Err(error) = call(self.leases.delete(&lease::name(self.prefix, target), &params)).await
+                && !error.is_lost_race()
+            {
+                return Err(error);
             }
         }
         sleep(BETWEEN_DELETES).await;

@@ -55,6 +55,7 @@ pub static KIND: Kind = Kind {
         true => status::fill(write, context, patch),
         false => spec::default_and_hash(write, context, patch),
     },
+    lacks_status_defaults: |object, context| status::lacking(object, context).next().is_some(),
     hash_annotation: Some(spec::HASH_ANNOTATION),
     item_names: &["serviceName", "channelName", "name"],
     target: siblings::app_of,

@@ -23,17 +23,17 @@ pub static SHARED_SERVICE: Rule = Rule {
 /// The app that an object is part of, by which it is indexed.
 pub fn app_of(object: Json<'_>, namespace: &str) -> Option<Target> {
     let name = object.at(&["spec", "appName"]).text();
-    (1..=253).contains(&name.len()).then(|| Target::new(namespace, "app", name))
+    (!name.is_empty()).then(|| Target::new(namespace, "app", name))
 }
 
 pub fn check<'a>(object: Json<'a>, context: &Context<'_>, report: &mut Report<'a>) {
     let Some(app) = app_of(object, context.namespace).filter(|_| report.begin(&SHARED_SERVICE)) else { return };
     let own_name = object.at(&["metadata", "name"]).text();
-    let siblings = context.facts.targeting(&KIND, &app).into_iter().filter(|other| *other.name != *own_name);
+    let siblings = context.facts.targeting(&KIND, &app).into_iter().flatten().filter(|other| *other.name != *own_name);
     let answers = Vec::from_iter(siblings.take(MAX_SIBLINGS).filter_map(|sibling| {
         context.facts.objects(Query {
             may_lag: true,
-            ..Query::live(KIND.resource(), context.namespace, &sibling.name, &[SERVICE_NAMES])
+            ..Query::named(KIND.resource(), context.namespace, &sibling.name, &[SERVICE_NAMES])
         })
     }));
     let mut owners = HashMap::default();

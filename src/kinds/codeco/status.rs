@@ -116,6 +116,17 @@ fn further_defaults<'c>(context: &'c Context<'_>) -> impl Iterator<Item = (&'sta
     })
 }
 
+/// For each default that is missing somewhere: the first map that lacks it, how many more do, and its key.
+pub fn lacking<'a, 'c>(object: Json<'a>, context: &'c Context<'_>) -> impl Iterator<Item = (Json<'a>, usize, &'c str)> {
+    let further = further_defaults(context).map(|(holder, key, _)| (holder, key));
+    [(SERVICE_METRICS, SERVICE_FAILURE)].into_iter().chain(further).filter_map(move |(holder, key)| {
+        let field = object.at(holder);
+        let maps = field.items().filter(|_| holder != APP_METRICS).chain((holder == APP_METRICS).then_some(field));
+        let mut lacking = maps.filter(|map| map.is_map() && map.get(key).is_absent());
+        Some((lacking.next()?, lacking.count(), key))
+    })
+}
+
 pub static MISSING_DEFAULT: ObjectCheck = Check {
     rule: Rule {
         id: "codeco-missing-status-default",
@@ -126,15 +137,9 @@ pub static MISSING_DEFAULT: ObjectCheck = Check {
     },
     scopes: &[Scope::Stored],
     run: |object, context, report| {
-        let further = further_defaults(context).map(|(holder, key, _)| (holder, key));
-        for (holder, key) in [(SERVICE_METRICS, SERVICE_FAILURE)].into_iter().chain(further) {
-            let field = object.at(holder);
-            let mut lacking = field.items().chain([field]).filter(|item| item.is_map() && item.get(key).is_absent());
-            if let Some(first) = lacking.next() {
-                let others =
-                    Some(lacking.count()).filter(|count| *count > 0).map(|count| format!(", as do {count} more"));
-                report.add(first, || format!("lacks {}{}", crate::text::plain(key), others.unwrap_or_default()));
-            }
+        for (first, others, key) in lacking(object, context) {
+            let others = if others > 0 { format!(", as do {others} more") } else { String::new() };
+            report.add(first, || format!("lacks {}{others}", crate::text::plain(key)));
         }
     },
 };

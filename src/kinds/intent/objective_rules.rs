@@ -32,7 +32,7 @@ fn profile(intent: &Intent<'_, '_>, key: &str) -> Option<Answer> {
     let is_visible = intent.may_reveal(namespace)
         || intent.context.config.ido.built_in_profiles.iter().any(|built_in| built_in == key);
     is_visible.then(|| {
-        intent.context.facts.objects(Query::live(kpi_profile::KIND.resource(), namespace, name, &[TYPE, RESOLVED]))
+        intent.context.facts.objects(Query::named(kpi_profile::KIND.resource(), namespace, name, &[TYPE, RESOLVED]))
     })?
 }
 

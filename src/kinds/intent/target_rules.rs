@@ -55,7 +55,7 @@ pub static MISSING: IntentCheck = Check {
     run: |intent, report| {
         let Some(target) = valid_target(intent).filter(|target| intent.may_reveal(&target.namespace)) else { return };
         let found = Resource::apps(&target.kind).and_then(|resource| {
-            intent.context.facts.objects(Query::live(resource, &target.namespace, &target.name, &[]))
+            intent.context.facts.objects(Query::named(resource, &target.namespace, &target.name, &[]))
         });
         if found.is_some_and(|found| found.is_empty()) {
             report.add(target_name(intent.object), || format!("is no existing {}", target.kind));
@@ -75,7 +75,7 @@ pub static SHARED: IntentCheck = Check {
     run: |intent, report| {
         let Some(target) = (KIND.target)(intent.object, "") else { return };
         let own_name = ObjectName::new(intent.context.namespace, intent.object.at(&["metadata", "name"]).text());
-        let mut others = intent.context.facts.targeting(&KIND, &target);
+        let mut others = intent.context.facts.targeting(&KIND, &target).unwrap_or_default();
         others.retain(|other| *other != own_name);
         if !others.is_empty() {
             report.add(target_name(intent.object), || {

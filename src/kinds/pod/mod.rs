@@ -2,14 +2,15 @@
 
 use std::time::Duration;
 
+use k8s_openapi::apimachinery::pkg::apis::meta::v1::{LabelSelector, OwnerReference};
+use kube::core::{Selector, SelectorExt};
 use serde::Deserialize;
 
 use super::spd::{self, PROFILING_SWITCH, is_profiled};
-use super::{Answer, Context, Found, Kind, ObjectName, Query, Target, Write, annotation_path};
+use super::{Answer, Context, Found, Kind, Labels, ObjectName, Query, Target, Write, annotation_path};
 use crate::config::Resource;
 use crate::json::{Json, Patch};
 use crate::names;
-use crate::selector::Selector;
 
 const SPD_NAME: &str = "spd.katalyst.kubewharf.io/name";
 const MIRROR: &str = "kubernetes.io/config.mirror";
@@ -33,15 +34,6 @@ pub static KIND: Kind = Kind {
     ..Kind::PLAIN
 };
 
-#[derive(Deserialize)]
-#[serde(rename_all = "camelCase")]
-struct Owner {
-    api_version: String,
-    kind: String,
-    name: String,
-    uid: String,
-}
-
 /// A look-up has no answer, so no later step may decide in its place.
 struct Unanswered;
 
@@ -50,8 +42,8 @@ fn mark(write: &Write<'_>, context: &Context<'_>, patch: &mut Patch) {
     if write.old.is_some()
         || context.namespace == "kube-system"
         || !pod.at(&annotation_path(MIRROR)).is_absent()
-        || !context.facts.has_targets_in(&spd::KIND, context.namespace)
-        || context.facts.exists(&spd::KIND, &ObjectName::new(context.namespace, pod.at(&path).text()))
+        || context.facts.targets_in(&spd::KIND, context.namespace, 1).is_none_or(|targets| targets.is_empty())
+        || context.facts.exists(&spd::KIND, &ObjectName::new(context.namespace, pod.at(&path).text())) != Some(false)
     {
         return;
     }
@@ -64,18 +56,15 @@ fn mark(write: &Write<'_>, context: &Context<'_>, patch: &mut Patch) {
     }
 }
 
-/// Takes a remembered answer if it `is_settled`, and else a fresh one.
+/// Takes a remembered answer if it `is_settled`, and else a fresh one if that comes in time.
 fn ask(context: &Context<'_>, query: Query, is_settled: impl Fn(&[Found]) -> bool) -> Result<Answer, Unanswered> {
-    let remembered = context.facts.objects(Query { max_age: SETTLED, ..query.clone() }).ok_or(Unanswered)?;
-    if is_settled(&remembered) {
-        Ok(remembered)
-    } else {
-        context.facts.objects(Query { max_age: UNSETTLED, ..query }).ok_or(Unanswered)
-    }
+    let remembered = context.facts.recent_objects(query.clone(), SETTLED).ok_or(Unanswered)?;
+    let fresh = if is_settled(&remembered) { None } else { context.facts.recent_objects(query, UNSETTLED) };
+    Ok(fresh.unwrap_or(remembered))
 }
 
 fn by_owners(pod: Json<'_>, context: &Context<'_>) -> Result<Option<Box<str>>, Unanswered> {
-    let mut owners: Vec<Owner> = pod.at(OWNERS).decode().unwrap_or_default();
+    let mut owners: Vec<OwnerReference> = pod.at(OWNERS).decode().unwrap_or_default();
     for position in 0..MAX_OWNERS {
         let Some(owner) = owners.get(position) else { break };
         let is_kind_of_owner = |known: &&Resource| {
@@ -83,13 +72,16 @@ fn by_owners(pod: Json<'_>, context: &Context<'_>) -> Result<Option<Box<str>>, U
         };
         let Some(resource) = context.config.pods.workloads.iter().find(is_kind_of_owner) else { continue };
         // These become keys of a cache, and may come from a forged review.
-        if owner.name.len().max(owner.uid.len()) > 253 {
+        if owner.name.len().max(owner.uid.len()) > names::MAX_NAME_BYTES {
             continue;
         }
-        let spds = context.facts.targeting(&spd::KIND, &Target::new(context.namespace, &owner.kind, &owner.name));
+        let spds = context
+            .facts
+            .targeting(&spd::KIND, &Target::new(context.namespace, &owner.kind, &owner.name))
+            .ok_or(Unanswered)?;
         let query = Query {
             uid: Some(owner.uid.clone()),
-            ..Query::live(resource.clone(), context.namespace, &owner.name, &[UID, OWNERS, PROFILING_SWITCH])
+            ..Query::named(resource.clone(), context.namespace, &owner.name, &[UID, OWNERS, PROFILING_SWITCH])
         };
         let found = ask(context, query, |found| {
             found.first().is_some_and(|workload| spds.is_empty() || is_profiled(workload))
@@ -100,28 +92,33 @@ fn by_owners(pod: Json<'_>, context: &Context<'_>) -> Result<Option<Box<str>>, U
         if let Some(spd) = spds.into_iter().next().filter(|_| is_profiled(workload)) {
             return Ok(Some(spd.name));
         }
-        owners.extend(Vec::<Owner>::deserialize(workload.field(OWNERS)).unwrap_or_default());
+        owners.extend(Vec::<OwnerReference>::deserialize(workload.field(OWNERS)).unwrap_or_default());
     }
     Ok(None)
 }
 
 fn by_selector(pod: Json<'_>, context: &Context<'_>) -> Result<Option<Box<str>>, Unanswered> {
-    let (labels, targets) = (pod.at(&["metadata", "labels"]), context.facts.targets_in(&spd::KIND, context.namespace));
+    let labels: Labels = pod.at(&["metadata", "labels"]).decode().unwrap_or_default();
     // No selector of a workload is empty, so none can match.
-    if labels.entries().next().is_none() {
+    if labels.is_empty() {
         return Ok(None);
     }
+    let targets = context.facts.targets_in(&spd::KIND, context.namespace, usize::MAX).ok_or(Unanswered)?;
     let mut matches = Vec::new();
     for resource in &context.config.pods.workloads {
         let targets: Vec<_> = targets.iter().filter(|(target, _)| *target.kind == resource.kind).collect();
         if targets.is_empty() {
             continue;
         }
-        let query =
-            Query { name: None, ..Query::live(resource.clone(), context.namespace, "", &[PROFILING_SWITCH, SELECTOR]) };
+        let query = Query {
+            name: None,
+            ..Query::named(resource.clone(), context.namespace, "", &[PROFILING_SWITCH, SELECTOR])
+        };
         let selects_pod = |workload: &Found| {
-            Selector::deserialize(workload.field(SELECTOR))
-                .is_ok_and(|selector| selector.keys().next().is_some() && selector.matches(|key| labels.label(key)))
+            let selector = LabelSelector::deserialize(workload.field(SELECTOR))
+                .ok()
+                .and_then(|selector| Selector::try_from(selector).ok());
+            selector.is_some_and(|selector| !selector.selects_all() && selector.matches(&labels))
         };
         let is_settled = |found: &[Found]| {
             targets.iter().all(|(target, _)| {

@@ -48,7 +48,11 @@ pub fn default_api_version<'a>(write: &Write<'a>, context: &Context<'_>, patch: 
         // Katalyst deletes an SPD whose full reference leads nowhere, so a kept target is never completed.
         Some(old) => old.at(&path).as_str().filter(|value| !value.is_empty())?,
         None if write.is_terminating() || !APPS_KINDS.contains(&kind.text()) => return None,
-        None => context.facts.groups_serving(kind.text())?.iter().all(|group| group == "apps").then_some("apps/v1")?,
+        None => {
+            let is_unambiguous =
+                context.facts.served_kinds()?.iter().all(|served| served.kind != kind.text() || served.group == "apps");
+            is_unambiguous.then_some("apps/v1")?
+        }
     };
     context.would_store(&path, value).then(|| {
         patch.set(write.object, &path, value);
@@ -189,7 +193,7 @@ fn workload(spd: &Spd<'_, '_>) -> Option<Answer> {
     let [kind, name, api_version] = reference(spd.object).map(Json::text);
     let resource =
         Resource::apps(kind).filter(|resource| resource.api_version == api_version && names::is_dns_subdomain(name))?;
-    let query = Query::live(resource, spd.context.namespace, name, &[PROFILING_SWITCH]);
+    let query = Query::named(resource, spd.context.namespace, name, &[PROFILING_SWITCH]);
     let cached = spd.context.facts.objects(Query { may_lag: true, ..query.clone() })?;
     // The workload may have been applied a moment ago, so only a live read is ground for a warning.
     if cached.first().is_some_and(is_profiled) { Some(cached) } else { spd.context.facts.objects(query) }

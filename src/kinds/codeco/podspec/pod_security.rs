@@ -1,18 +1,13 @@
 //! The Pod Security Standards, at the level that the app's namespace enforces.
 
-use std::time::Duration;
-
 use super::volumes::{self, Source};
 use super::{Container, Pod};
-use crate::config::Resource;
 use crate::findings::{Level, Report, Rule, Text};
 use crate::json::Json;
-use crate::kinds::{Context, Query};
+use crate::kinds::Context;
 
-const LEVEL: &[&str] = &["metadata", "labels", "pod-security.kubernetes.io/enforce"];
-const VERSION: &[&str] = &["metadata", "labels", "pod-security.kubernetes.io/enforce-version"];
-/// One read then serves a whole `kubectl apply`.
-const LABEL_AGE: Duration = Duration::from_secs(1);
+const LEVEL: &str = "pod-security.kubernetes.io/enforce";
+const VERSION: &str = "pod-security.kubernetes.io/enforce-version";
 /// Stands for a cluster whose release is not known.
 const NEWEST_MINOR: u32 = 37;
 
@@ -79,14 +74,9 @@ struct Standard {
 
 impl Standard {
     fn enforced(context: &Context<'_>) -> Option<Self> {
-        let query = Query {
-            max_age: LABEL_AGE,
-            ..Query::live(Resource::namespaces(), "", context.namespace, &[LEVEL, VERSION])
-        };
-        let found = context.facts.objects(query)?;
-        let namespace = found.first()?;
-        let level = namespace.field(LEVEL).as_str().filter(|level| matches!(*level, "baseline" | "restricted"))?;
-        let pinned = namespace.field(VERSION).as_str().and_then(|version| version.strip_prefix("v1.")?.parse().ok());
+        let labels = context.facts.namespace_labels(context.namespace)?;
+        let level = labels.get(LEVEL).filter(|level| matches!(level.as_str(), "baseline" | "restricted"))?;
+        let pinned = labels.get(VERSION).and_then(|version| version.strip_prefix("v1.")?.parse().ok());
         let latest = context.facts.kubernetes_minor().unwrap_or(NEWEST_MINOR);
         Some(Self { is_restricted: level == "restricted", minor: pinned.unwrap_or(latest).min(latest) })
     }

@@ -1,0 +1,129 @@
+//! The one way from an object to its patch and findings, for the server, repair and the offline commands.
+//!
+//! Exemption, which rules run, their levels and `warnOnly` are decided here and nowhere else. Pure.
+
+use crate::config::Config;
+use crate::findings::{Finding, Findings, Level, general};
+use crate::json::{Patch, Path};
+use crate::kinds::{Context, Health, Kind, Scope, Target, Write};
+
+/// Where an object is on its way, in the order of a write.
+#[derive(Clone, Copy)]
+pub enum Stage<'a> {
+    Mutation,
+    /// The rules that need only the object.
+    Validation,
+    /// The rules that need facts about other objects.
+    References,
+    /// Another object turned out to have the target.
+    Conflict {
+        target: &'a Target,
+        holder: &'a str,
+    },
+    /// What a stored object lacks.
+    Repair,
+    /// Everything that is wrong with a stored object alone.
+    Audit,
+}
+
+/// What the caller has to do next.
+#[derive(Default)]
+pub enum Next {
+    #[default]
+    Nothing,
+    /// Nothing, since admitd leaves this object alone.
+    Exempt,
+    /// Go on to [`Stage::References`], and find out whether another object has `claim`.
+    CrossCheck { claim: Option<Target> },
+    /// Send the status through admission, which fills it in.
+    TouchStatus,
+}
+
+#[derive(Default)]
+pub struct Evaluation {
+    pub patch: Patch,
+    pub findings: Findings,
+    pub next: Next,
+}
+
+pub fn evaluate(kind: &Kind, stage: Stage<'_>, write: &Write<'_>, context: &Context<'_>) -> Evaluation {
+    let (config, mut evaluation) = (context.config, Evaluation::default());
+    if config.exempt_namespaces.iter().any(|exempt| exempt == context.namespace) {
+        return Evaluation { next: Next::Exempt, ..evaluation };
+    }
+    let Evaluation { patch, findings, next } = &mut evaluation;
+    let judge = |scopes: &[Scope]| kind.judge(scopes, write.object, write.old, context);
+    let schema_fault = || (kind.schema_fault)(context.schema?, config);
+    match stage {
+        Stage::Mutation => {
+            if changes_objects(config) {
+                (kind.mutate)(write, context, patch);
+            }
+            if write.to_status {
+                // Judged here, since a validating hook would cost every status write a second call.
+                *findings = judge(&[Scope::StatusTypes]);
+                // The CRD is not the writer's fault.
+                schema_fault()
+                    .into_iter()
+                    .for_each(|fault| findings.add(Finding { level: fault.level.max(Level::Warn), ..fault }));
+            }
+        }
+        Stage::Validation if write.to_status => *findings = judge(&[Scope::StatusTypes]),
+        Stage::Validation if write.changes_spec() => {
+            *findings = judge(&[Scope::SpecTypes, Scope::Spec]);
+            if !write.old.is_some_and(|old| (kind.keeps_references)(write.object, old)) {
+                *next = cross_check(kind, write, context);
+            }
+        }
+        Stage::Validation => {}
+        Stage::References => *findings = judge(&[Scope::References]),
+        Stage::Conflict { target, holder } => {
+            kind.exclusive.iter().for_each(|exclusive| findings.add((exclusive.taken)(target, holder, config)))
+        }
+        // While the CRD hides a field, any write erases its stored values.
+        Stage::Repair if !changes_objects(config) || !config.repair.enabled || schema_fault().is_some() => {}
+        Stage::Repair if (kind.lacks_status_defaults)(write.object, context) => *next = Next::TouchStatus,
+        Stage::Repair => (kind.mutate)(write, context, patch),
+        Stage::Audit => {
+            let all = [Scope::SpecTypes, Scope::StatusTypes, Scope::Spec, Scope::Stored];
+            // Without the CRD, no hash can be called stale.
+            *findings = judge(if context.schema.is_some() { &all } else { &all[..3] });
+            if let Health::Unhealthy(reason) = (kind.health)(write.object) {
+                findings.add(Finding::new(
+                    &general::UNHEALTHY,
+                    config.level(&general::UNHEALTHY),
+                    Path::default(),
+                    reason,
+                ));
+            }
+            *next = cross_check(kind, write, context);
+        }
+    }
+    if config.warn_only {
+        findings.only_warn();
+    }
+    evaluation
+}
+
+fn cross_check(kind: &Kind, write: &Write<'_>, context: &Context<'_>) -> Next {
+    let is_unique = kind.exclusive.as_ref().is_some_and(|exclusive| context.config.level(exclusive.rule) != Level::Off);
+    Next::CrossCheck { claim: is_unique.then(|| (kind.target)(write.object, context.namespace)).flatten() }
+}
+
+/// Whether admitd may add anything to any object.
+pub fn changes_objects(config: &Config) -> bool {
+    !config.warn_only
+}
+
+/// Whether [`Stage::Conflict`] denies. Only then do targets need to be claimed.
+pub fn enforces_uniqueness(kind: &Kind, config: &Config) -> bool {
+    !config.warn_only && kind.exclusive.as_ref().is_some_and(|exclusive| config.level(exclusive.rule) == Level::Deny)
+}
+
+/// Whether [`Stage::References`] can deny.
+pub fn references_may_deny(kind: &Kind, config: &Config) -> bool {
+    (kind.rules)().into_iter().any(|(rule, scope)| scope == Scope::References && config.level(rule) == Level::Deny)
+}
+
+#[cfg(test)]
+mod tests;
