@@ -37,6 +37,7 @@ fn repair_yields_to_katalyst_and_to_a_concurrent_write() {
 
     let read = proxy.hold_request("GET", "descriptors/web");
     let katalysts = spd_hash(&cluster.api.set_status(&stored, spd_status(1, "1m")).ok(), "v0.5.38");
+    read.wait_until_reached();
     cluster.api.merge(&stored, json!({"metadata": {"annotations": {SPD_HASH: katalysts}}})).ok();
     drop(read);
     let_repair_catch_up(&cluster, &witness);
@@ -106,4 +107,25 @@ fn a_denied_repair_waits_for_a_change_and_a_failed_one_is_retried() {
     gate.deny(&[]);
     cluster.api.set_status(&denied, spd_status(2, "1m")).ok();
     wait_for_fresh_hash(&cluster, &denied);
+}
+
+#[test]
+fn a_namespace_whose_repairs_hang_or_fail_delays_no_other() {
+    let cluster = bare_cluster();
+    for namespace_name in ["failing", "hanging"] {
+        cluster.api.create(&namespace(namespace_name)).ok();
+        for name in (0..100).map(|index| format!("old-{index}")) {
+            cluster.api.create(&spd(namespace_name, &name, &name)).ok();
+        }
+    }
+    cluster.install();
+    let proxy = Proxy::start(&cluster);
+    proxy.answer("PATCH", "/namespaces/failing/", 500, usize::MAX);
+    let hung = proxy.hold_request("PATCH", "/namespaces/hanging/");
+    let _replica = cluster.serve(&proxy.options());
+    hung.wait_until_reached();
+    wait_until("failures", || proxy.count("PATCH", "/namespaces/failing/") >= 3);
+
+    let_repair_catch_up(&cluster, &cluster.api.create(&spd("default", "witness", "witness")).ok());
+    assert!(proxy.count("PATCH", "/namespaces/failing/") < 30, "the witness waited for that namespace's backlog");
 }
