@@ -14,6 +14,24 @@ fn replica_set(owner: &Value) -> Value {
     json!({"apiVersion": "apps/v1", "kind": "ReplicaSet", "metadata": metadata, "spec": {"selector": owner["spec"]["selector"], "template": owner["spec"]["template"]}})
 }
 
+/// With the Pod hook added by hand. The test with real controllers takes the chart's.
+fn cluster_marking(pods: Value) -> Cluster {
+    let cluster = installed_cluster();
+    cluster.configure(json!({"pods": pods}));
+    let rule = json!({"operations": ["CREATE"], "apiGroups": [""], "apiVersions": ["v1"], "resources": ["pods"]});
+    let outside_system = json!({"key": "kubernetes.io/metadata.name", "operator": "NotIn", "values": ["kube-system"]});
+    let hook = json!({
+        "name": "pods.admitd.internal", "admissionReviewVersions": ["v1"], "sideEffects": "None", "failurePolicy": "Ignore", "timeoutSeconds": 1,
+        "clientConfig": cluster.api.get(MUTATING).ok()["webhooks"][0]["clientConfig"],
+        "rules": [rule], "namespaceSelector": {"matchExpressions": [outside_system]},
+    });
+    cluster.api.json_patch(MUTATING, json!([{"op": "add", "path": "/webhooks/-", "value": hook}])).ok();
+    let reading = json!({"apiGroups": ["apps", "batch"], "resources": ["deployments", "statefulsets", "daemonsets", "replicasets", "jobs"], "verbs": ["get", "list"]});
+    let role = "/apis/rbac.authorization.k8s.io/v1/clusterroles/admitd";
+    cluster.api.json_patch(role, json!([{"op": "add", "path": "/rules/-", "value": reading}])).ok();
+    cluster
+}
+
 fn profile(cluster: &Cluster, replica: &Replica, spd: Value) {
     let known = replica.metric("admitd_stored_objects", &["ServiceProfile"]);
     cluster.api.create(&spd).ok();
@@ -25,9 +43,8 @@ fn marked(cluster: &Cluster, pod: &Value) -> String {
 }
 
 #[test]
-#[ignore = "needs helm"]
 fn pods_are_marked_by_owner_or_selector_within_their_namespace_and_at_little_cost() {
-    let cluster = chart_cluster(json!({"config": {"pods": {"enabled": true}}}));
+    let cluster = cluster_marking(json!({"enabled": true}));
     let proxy = Proxy::start(&cluster);
     let replica = cluster.serve(&proxy.options());
     let [web, api] = ["web", "api"].map(|name| cluster.api.create(&deployment("default", name)).ok());
@@ -79,10 +96,9 @@ fn pods_are_marked_by_owner_or_selector_within_their_namespace_and_at_little_cos
 }
 
 #[test]
-#[ignore = "needs helm"]
 fn workload_kinds_are_configurable() {
     let workloads = json!([{"apiVersion": "batch/v1", "kind": "Job", "resource": "jobs"}]);
-    let cluster = chart_cluster(json!({"config": {"pods": {"enabled": true, "workloads": workloads}}}));
+    let cluster = cluster_marking(json!({"enabled": true, "workloads": workloads}));
     let replica = serve(&cluster);
     let web = cluster.api.create(&deployment("default", "web")).ok();
     let job_spec = json!({"template": with(web["spec"]["template"].clone(), "/spec/restartPolicy", "Never".into())});
