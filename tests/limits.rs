@@ -6,7 +6,6 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use base64::prelude::{BASE64_STANDARD, Engine};
 use xtask::wire;
 
-use crate::support::proxy::Proxy;
 use crate::support::*;
 
 #[test]
@@ -142,33 +141,4 @@ fn a_flood_stays_within_the_charts_memory_limit_while_ordinary_reviews_are_answe
     let peak = replica.process.memory("VmHWM");
     println!("peak under the flood: {peak:.0} MiB");
     assert!(peak < 256.0, "{peak} MiB");
-}
-
-#[test]
-#[cfg_attr(not(target_os = "linux"), ignore = "reads /proc")]
-fn memory_grows_with_names_and_not_with_bodies_or_secrets_also_through_a_relist() {
-    let cluster = bare_cluster();
-    let bulk = json!({"example.com/bulk": "x".repeat(4_000)});
-    at_once(8, |thread| {
-        for name in (0..1_250).map(|index| format!("web-{thread}-{index}")) {
-            cluster.api.create(&with(spd("default", &name, &name), "/metadata/annotations", bulk.clone())).ok();
-        }
-    });
-    cluster.install();
-    cluster.configure(json!({"repair": {"enabled": false}}));
-    for index in 0..40 {
-        let metadata = json!({"namespace": "admitd-system", "name": format!("unrelated-{index}")});
-        cluster.api.create(&json!({"apiVersion": "v1", "kind": "Secret", "metadata": metadata, "stringData": {"bulk": "x".repeat(1_000_000)}})).ok();
-    }
-    let proxy = Proxy::start(&cluster);
-    let replica = cluster.serve(&proxy.options());
-    proxy.freeze("/v1alpha1/serviceprofiledescriptors");
-    cluster.api.delete(&spd("default", "web-0-0", "")).ok();
-    proxy.answer("WATCH", "/v1alpha1/serviceprofiledescriptors", 410, 1);
-    proxy.cut_watches();
-    wait_until("the relist", || replica.metric("admitd_stored_objects", &[]) == 9_999.0);
-
-    // The bodies alone are 40 MB, and so are the Secrets. An unoptimised binary's own pages do not count.
-    let peak = replica.process.memory("VmHWM") - replica.process.memory("RssFile");
-    assert!(peak < 30.0, "{peak} MiB");
 }

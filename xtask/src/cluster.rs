@@ -40,7 +40,11 @@ impl DerefMut for Cluster {
 impl Cluster {
     /// With neither CRDs nor admitd.
     pub fn empty(binary: &Path, server_flags: &[&str]) -> Self {
-        Self { plane: Plane::start(server_flags), binary: binary.into() }
+        Self::on(Plane::start(server_flags), binary)
+    }
+
+    pub fn on(plane: Plane, binary: &Path) -> Self {
+        Self { plane, binary: binary.into() }
     }
 
     /// Returns once their objects can be listed.

@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 use std::process::Command;
 
 use base64::prelude::{BASE64_STANDARD, Engine};
+use rustix::process::Signal;
 use serde_json::{Value, json};
 use tempfile::TempDir;
 
@@ -16,7 +17,8 @@ use crate::{tools, wait_until};
 
 pub struct Plane {
     server: Process,
-    _etcd: Process,
+    etcd: Process,
+    etcd_command: Command,
     server_command: Command,
     pub port: u16,
     pub api: Client,
@@ -52,11 +54,14 @@ impl Plane {
         };
         let [port, etcd_port, peer_port] = [(); 3].map(|()| free_port());
         let etcd_url = format!("http://127.0.0.1:{etcd_port}");
-        let mut etcd = Command::new(tools::control_plane("etcd"));
-        etcd.current_dir(&folder).env("ETCD_UNSUPPORTED_ARCH", "arm64").args(["--data-dir=etcd", "--unsafe-no-fsync"]);
-        etcd.args(["--listen-client-urls", &etcd_url, "--advertise-client-urls", &etcd_url]);
+        let mut etcd_command = Command::new(tools::control_plane("etcd"));
+        etcd_command
+            .current_dir(&folder)
+            .env("ETCD_UNSUPPORTED_ARCH", "arm64")
+            .args(["--data-dir=etcd", "--unsafe-no-fsync"]);
+        etcd_command.args(["--listen-client-urls", &etcd_url, "--advertise-client-urls", &etcd_url]);
         let etcd = Process::spawn(
-            etcd.arg(format!("--listen-peer-urls=http://127.0.0.1:{peer_port}")),
+            etcd_command.arg(format!("--listen-peer-urls=http://127.0.0.1:{peer_port}")),
             &folder.path().join("etcd.log"),
         );
 
@@ -98,7 +103,8 @@ impl Plane {
         let mut plane = Self {
             service: Service::listen(&socket),
             server: Process::spawn(&mut server_command, &folder.path().join("server.log")),
-            _etcd: etcd,
+            etcd,
+            etcd_command,
             api: Client::new(&url, &authority.pem(), &token),
             kubeconfig: write("kubeconfig", &kubeconfig(&url, &authority.pem(), &token)),
             server_command,
@@ -121,6 +127,24 @@ impl Plane {
         self.server.kill();
         self.server = Process::spawn(&mut self.server_command, &self.folder.path().join("server.log"));
         self.wait_until_ready();
+    }
+
+    pub fn back_up_etcd(&mut self) {
+        self.copy_while_stopped("etcd", "backup");
+    }
+
+    pub fn restore_etcd(&mut self) {
+        self.copy_while_stopped("backup", "etcd");
+    }
+
+    fn copy_while_stopped(&mut self, from: &str, to: &str) {
+        self.server.kill();
+        self.etcd.signal(Signal::TERM);
+        self.etcd.wait();
+        fs::remove_dir_all(self.folder().join(to)).ok();
+        Ran::new(Command::new("cp").current_dir(self.folder()).args(["-R", from, to]), "").ok();
+        self.etcd = Process::spawn(&mut self.etcd_command, &self.folder.path().join("etcd.log"));
+        self.restart_server();
     }
 
     pub fn folder(&self) -> &Path {

@@ -1,0 +1,81 @@
+//! A replica's memory does not depend on what is stored.
+
+use std::path::Path;
+
+use xtask::plane::Plane;
+
+use crate::support::proxy::Proxy;
+use crate::support::*;
+
+#[test]
+#[cfg_attr(not(target_os = "linux"), ignore = "reads /proc")]
+fn memory_grows_with_names_and_not_with_bodies_or_secrets_also_through_a_relist() {
+    let cluster = bare_cluster();
+    let bulk = json!({"example.com/bulk": "x".repeat(4_000)});
+    at_once(8, |thread| {
+        for name in (0..1_250).map(|index| format!("web-{thread}-{index}")) {
+            cluster.api.create(&with(spd("default", &name, &name), "/metadata/annotations", bulk.clone())).ok();
+        }
+    });
+    cluster.install();
+    cluster.configure(json!({"repair": {"enabled": false}}));
+    for index in 0..40 {
+        let metadata = json!({"namespace": "admitd-system", "name": format!("unrelated-{index}")});
+        cluster.api.create(&json!({"apiVersion": "v1", "kind": "Secret", "metadata": metadata, "stringData": {"bulk": "x".repeat(1_000_000)}})).ok();
+    }
+    let proxy = Proxy::start(&cluster);
+    let replica = cluster.serve(&proxy.options());
+    proxy.freeze("/v1alpha1/serviceprofiledescriptors");
+    cluster.api.delete(&spd("default", "web-0-0", "")).ok();
+    proxy.answer("WATCH", "/v1alpha1/serviceprofiledescriptors", 410, 1);
+    proxy.cut_watches();
+    wait_until("the relist", || replica.metric("admitd_stored_objects", &[]) == 9_999.0);
+
+    // The bodies alone are 40 MB, and so are the Secrets. An unoptimised binary's own pages do not count.
+    let peak = replica.process.memory("VmHWM") - replica.process.memory("RssFile");
+    assert!(peak < 30.0, "{peak} MiB");
+}
+
+/// Large objects behind small ones, and the shapes that take the most memory for their size.
+fn assert_bounded_by_any_objects(cluster: Cluster) {
+    cluster.add_crds(&crds());
+    let with_args = |name: &str, args: Value| {
+        with(app("default", name, 1), &format!("{SERVICES}/0/podspec/containers/0/args"), args)
+    };
+    (0..16).for_each(|index| drop(cluster.api.create(&app("default", &format!("a-{index}"), 1)).ok()));
+    (0..200).for_each(|index| {
+        drop(cluster.api.create(&with_args(&format!("b-{index}"), json!(["x".repeat(500_000)]))).ok())
+    });
+    cluster.api.create(&with_args("c-strings", json!(vec![""; 400_000]))).ok();
+    cluster.api.create(&with(app("default", "c-services", 1), SERVICES, json!(vec![json!({}); 400_000]))).ok();
+    let numbers = json!([{"name": "Custom", "indicators": {"values": vec![0; 700_000]}}]);
+    cluster.api.create(&with(spd("default", "numbers", "web"), "/spec/extendedIndicator", numbers)).ok();
+    cluster.install();
+    let proxy = Proxy::start(&cluster);
+    let replica = cluster.serve(&proxy.options());
+    cluster.wait_for_crd_field();
+    proxy.freeze("/codecoapps");
+    cluster.api.delete(&app("default", "a-0", 1)).ok();
+    proxy.cut_watches();
+    wait_until("the relist", || replica.metric("admitd_stored_objects", &["CodecoApp"]) == 217.0);
+
+    // An unoptimised binary's own pages do not count, so room is left for a release's.
+    let peak = replica.process.memory("VmHWM") - replica.process.memory("RssFile");
+    println!("peak with large objects: {peak:.0} MiB");
+    assert!(peak < 96.0 - 16.0, "{peak} MiB");
+}
+
+#[test]
+#[cfg_attr(not(target_os = "linux"), ignore = "reads /proc")]
+fn no_size_shape_or_order_of_objects_takes_much_memory() {
+    assert_bounded_by_any_objects(empty_cluster());
+}
+
+#[test]
+#[ignore = "needs the oldest supported kube-apiserver"]
+fn nor_on_the_oldest_supported_release() {
+    assert_bounded_by_any_objects(Cluster::on(
+        Plane::start_release(&xtask::tools::oldest_api_server(), &[]),
+        Path::new(BINARY),
+    ));
+}
