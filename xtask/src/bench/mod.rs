@@ -25,6 +25,8 @@ enum Part {
     Writes,
     /// 20,000 SPDs: memory, start-up, repair and audit
     Scale,
+    /// The start of a replica with 100,000 SPDs
+    Start,
     /// check and mutate
     Offline,
 }
@@ -64,6 +66,7 @@ pub fn run(flags: Flags) -> Result<()> {
         (Part::Reviews, reviews::others),
         (Part::Writes, writes::run),
         (Part::Scale, scale::run),
+        (Part::Start, scale::start_with_many),
         (Part::Offline, offline::run),
     ];
     parts

@@ -221,8 +221,17 @@ pub fn others(bench: &Bench) {
 
     let compared = if baseline.is_some() { &["Baseline µs", "admitd ÷ baseline"][..] } else { &[] };
     table(&[&["Review", "Size", "admitd µs", "Floor µs", "admitd ÷ floor"], compared].concat());
+    // They have a table of their own, but that one has no baseline.
+    let statuses = [(3, 3), (2, 305), (100, 500)].into_iter().filter(|_| baseline.is_some()).map(|(services, pods)| {
+        (
+            format!("CodecoApp status, {pods} pods"),
+            "/mutate",
+            status_review(services, pods, &mut fastrand::Rng::with_seed(1)),
+            "patch",
+        )
+    });
     for (name, path, review, key) in
-        cases().into_iter().chain([pod]).filter(|(name, ..)| name.contains(&bench.flags.matching))
+        cases().into_iter().chain([pod]).chain(statuses).filter(|(name, ..)| name.contains(&bench.flags.matching))
     {
         let mut contestants = vec![
             Contestant { process: &replica.process, peer: &peer, path },

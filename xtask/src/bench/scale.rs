@@ -1,4 +1,4 @@
-//! Start-up, memory, repair and audit, from an empty cluster to 20,000 SPDs.
+//! Start-up, memory, repair and audit, from an empty cluster to 100,000 SPDs.
 
 use std::ops::Range;
 use std::process::Command;
@@ -80,6 +80,23 @@ pub fn run(bench: &Bench) {
     ));
     table(&["Work", "Result"]);
     rows.iter().for_each(|row| println!("| {row} |"));
+}
+
+/// They are stored before admitd is installed, so they have no Leases and all wait for repair.
+pub fn start_with_many(bench: &Bench) {
+    let cluster = Cluster::empty(&bench.admitd, &[]);
+    cluster.add_crds(&crds());
+    in_parallel(0..100_000, |index| {
+        drop(cluster.api.create(&with(stored_spd(index), "/metadata/namespace", "default".into())).ok())
+    });
+    cluster.install();
+    let (took, replica) = timed(|| cluster.spawn(&Options::default()).ready());
+    table(&["Work", "Result"]);
+    println!(
+        "| Start to ready, 100,000 SPDs | {:.1} s, {:.0} MiB |",
+        took.as_secs_f64(),
+        replica.process.memory("VmHWM")
+    );
 }
 
 /// With those that the timed creates have added.
