@@ -46,10 +46,10 @@ fn assert_bounded_by_any_objects(cluster: Cluster) {
     (0..200).for_each(|index| {
         drop(cluster.api.create(&with_args(&format!("b-{index}"), json!(["x".repeat(500_000)]))).ok())
     });
-    cluster.api.create(&with_args("c-strings", json!(vec![""; 400_000]))).ok();
-    cluster.api.create(&with(app("default", "c-services", 1), SERVICES, json!(vec![json!({}); 400_000]))).ok();
-    let numbers = json!([{"name": "Custom", "indicators": {"values": vec![0; 700_000]}}]);
-    cluster.api.create(&with(spd("default", "numbers", "web"), "/spec/extendedIndicator", numbers)).ok();
+    for (name, values) in [("numbers", json!(vec![0; 700_000])), ("maps", json!(vec![json!({}); 450_000]))] {
+        let dense = json!([{"name": "Custom", "indicators": {"values": values}}]);
+        cluster.api.create(&with(spd("default", name, name), "/spec/extendedIndicator", dense)).ok();
+    }
     cluster.install();
     let proxy = Proxy::start(&cluster);
     let replica = cluster.serve(&proxy.options());
@@ -57,7 +57,7 @@ fn assert_bounded_by_any_objects(cluster: Cluster) {
     proxy.freeze("/codecoapps");
     cluster.api.delete(&app("default", "a-0", 1)).ok();
     proxy.cut_watches();
-    wait_until("the relist", || replica.metric("admitd_stored_objects", &["CodecoApp"]) == 217.0);
+    wait_until("the relist", || replica.metric("admitd_stored_objects", &["CodecoApp"]) == 215.0);
 
     // An unoptimised binary's own pages do not count, so room is left for a release's.
     let peak = replica.process.memory("VmHWM") - replica.process.memory("RssFile");
