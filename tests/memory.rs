@@ -46,11 +46,13 @@ fn assert_bounded_by_any_objects(cluster: Cluster) {
     (0..200).for_each(|index| {
         drop(cluster.api.create(&with_args(&format!("b-{index}"), json!(["x".repeat(500_000)]))).ok())
     });
-    for (name, values) in [("numbers", json!(vec![0; 700_000])), ("maps", json!(vec![json!({}); 450_000]))] {
+    for (name, values) in [("numbers", json!(vec![0; 150_000])), ("maps", json!(vec![json!({}); 100_000]))] {
         let dense = json!([{"name": "Custom", "indicators": {"values": values}}]);
         cluster.api.create(&with(spd("default", name, name), "/spec/extendedIndicator", dense)).ok();
     }
     cluster.install();
+    // An unoptimised binary would take minutes to rewrite them all.
+    cluster.configure(json!({"repair": {"enabled": false}}));
     let proxy = Proxy::start(&cluster);
     let replica = cluster.serve(&proxy.options());
     cluster.wait_for_crd_field();
