@@ -1,12 +1,14 @@
 //! JSON as the rules see it: a borrowed view that tolerates any shape, paths into it, and patches.
 
 mod canonical;
+mod excerpt;
 mod nesting;
 mod parse;
 mod patch;
 mod path;
 
 pub use canonical::{is_verbatim, short_hash, write_canonical_with, write_string};
+pub use excerpt::Excerpt;
 pub use nesting::{Byte, Nesting};
 pub use parse::{Document, ParseError};
 pub use patch::Patch;

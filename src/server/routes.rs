@@ -117,7 +117,7 @@ impl Replica {
         started: Instant,
         deadline: Instant,
     ) -> Result<Vec<u8>, Malformed> {
-        let document = Document::parse(&bytes)?;
+        let document = review::parse(&bytes)?;
         let Route::Admission(hook) = route else { return self.interpret(&document, started) };
         let request = Request::read(document.root(), &self.cluster.config)?;
         let verdict = admission::decide(&self.cluster, hook, &request, started, deadline).await;

@@ -16,16 +16,14 @@ pub struct Contestant<'a> {
     pub path: &'a str,
 }
 
-/// With the uid first, as the API server writes it.
+/// With the request's members in the API server's order.
 pub fn serialize(review: &Value) -> String {
-    let mut rest = review["request"].clone();
-    let uid = rest.as_object_mut().unwrap().remove("uid").unwrap();
-    format!(
-        r#"{{"kind":{},"apiVersion":{},"request":{{"uid":{uid},{}}}"#,
-        review["kind"],
-        review["apiVersion"],
-        &rest.to_string()[1..]
-    )
+    const ORDER: [&str; 9] =
+        ["uid", "kind", "subResource", "requestKind", "name", "namespace", "operation", "userInfo", "object"];
+    let mut members = Vec::from_iter(review["request"].as_object().unwrap());
+    members.sort_by_key(|(key, _)| ORDER.iter().position(|known| known == key).unwrap_or(ORDER.len()));
+    let request = Vec::from_iter(members.iter().map(|(key, value)| format!(r#""{key}":{value}"#))).join(",");
+    format!(r#"{{"kind":{},"apiVersion":{},"request":{{{request}}}}}"#, review["kind"], review["apiVersion"])
 }
 
 impl Contestant<'_> {

@@ -1,0 +1,79 @@
+//! Parses as much of a review as its hook reads.
+
+use crate::json::{Document, Excerpt, ParseError};
+
+pub fn parse(body: &[u8]) -> Result<Document, ParseError> {
+    Document::parse(status_excerpt(body).as_deref().unwrap_or(body))
+}
+
+/// Most reviews are of a status, and most of their text is two copies of a spec that no hook reads then. `None` for
+/// any other review, which is given up on early: the API server writes `subResource` before the objects.
+fn status_excerpt(body: &[u8]) -> Option<Vec<u8>> {
+    let mut is_status = false;
+    Excerpt::of(body, |review, key| match key {
+        b"request" => review.enter(key, |request, key| match key {
+            b"subResource" => request.keep(key).map(|value| is_status = value == br#""status""#),
+            b"object" | b"oldObject" if is_status => request.enter(key, name_and_status),
+            b"object" | b"oldObject" => None,
+            _ => request.keep(key).map(drop),
+        }),
+        _ => review.keep(key).map(drop),
+    })
+}
+
+fn name_and_status(object: &mut Excerpt<'_>, key: &[u8]) -> Option<()> {
+    match key {
+        b"status" => object.keep(key).map(drop),
+        b"metadata" => object.enter(key, |metadata, key| match key {
+            b"name" => metadata.keep(key).map(drop),
+            _ => metadata.skip().map(drop),
+        }),
+        _ => object.skip().map(drop),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::{Value, json};
+
+    use super::*;
+
+    const OBJECT: &str =
+        r#"{"metadata": {"labels": {"a": "}\"{"}, "name": "shop"}, "spec": [{"status": 1}], "status": {"b": [2]}}"#;
+
+    fn request_of(members: &str) -> Value {
+        let document = parse(format!(r#"{{"kind": "x", "request": {{{members}}}}}"#).as_bytes()).unwrap();
+        document.root().get("request").decode().unwrap()
+    }
+
+    #[test]
+    fn of_a_status_write_only_the_name_and_the_status_are_parsed() {
+        let kept = json!({"metadata": {"name": "shop"}, "status": {"b": [2]}});
+        assert_eq!(
+            request_of(&format!(
+                r#""subResource": "status", "object": {OBJECT}, "oldObject": {OBJECT}, "dryRun": true"#
+            )),
+            json!({"subResource": "status", "object": kept, "oldObject": kept, "dryRun": true})
+        );
+    }
+
+    #[test]
+    fn any_other_form_is_parsed_whole() {
+        let whole: Value = serde_json::from_str(OBJECT).unwrap();
+        for members in [
+            format!(r#""object": {OBJECT}"#),
+            format!(r#""subResource": "scale", "object": {OBJECT}"#),
+            format!(r#""object": {OBJECT}, "subResource": "status""#),
+            format!(r#""subResource": "status", "object": {OBJECT}, "oldObject": null"#),
+        ] {
+            assert_eq!(request_of(&members)["object"], whole, "{members}");
+        }
+    }
+
+    #[test]
+    fn a_status_review_that_is_cut_off_or_goes_on_is_refused() {
+        let body = format!(r#"{{"request": {{"subResource": "status", "object": {OBJECT}}}}}"#);
+        assert!((0..body.len()).all(|length| parse(&body.as_bytes()[..length]).is_err()));
+        assert!(parse(format!("{body}]").as_bytes()).is_err());
+    }
+}
