@@ -2,7 +2,7 @@
 
 use super::{Duration, Quantity, QuantityError, Timestamp};
 use crate::findings::Text;
-use crate::json::{Json, Number, Shape};
+use crate::json::{Json, Number, Shape, is_same_key};
 
 pub enum Type {
     Bool,
@@ -65,9 +65,15 @@ impl Type {
             (Self::List(item), Shape::List) => field.items().for_each(|child| item.decode(child, on_mismatch)),
             (Self::Map(value), Shape::Map) => field.entries().for_each(|(_, child)| value.decode(child, on_mismatch)),
             (Self::Struct(fields), Shape::Map) => {
+                // Keys and fields are usually both sorted, so each search starts where the last one ended.
+                let mut next = 0;
                 for (key, child) in field.entries() {
-                    if let Some((_, known)) = fields.iter().find(|(name, _)| *name == key) {
-                        known.decode(child, on_mismatch);
+                    let mut positions = (next..fields.len()).chain(0..next);
+                    let Some(found) = positions.find(|at| is_same_key(fields[*at].0, key)) else { continue };
+                    next = found + 1;
+                    match &fields[found].1 {
+                        Self::String if child.as_str().is_some() => {}
+                        known => known.decode(child, on_mismatch),
                     }
                 }
             }

@@ -100,7 +100,7 @@ impl<'a> Json<'a> {
     pub fn pick<const N: usize>(self, keys: [&'a str; N]) -> [Self; N] {
         let mut fields = keys.map(|key| Self { node: self.node, missing: self.missing.or(Some(key)) });
         for (key, value) in self.entries() {
-            if let Some(position) = keys.iter().position(|wanted| *wanted == key) {
+            if let Some(position) = keys.iter().position(|wanted| is_same_key(wanted, key)) {
                 fields[position] = value;
             }
         }
@@ -125,7 +125,7 @@ impl<'a> Json<'a> {
         self.value().and_then(Value::as_array).map_or(&[][..], |list| list.as_slice()).iter().map(Self::new)
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn entries(self) -> impl Iterator<Item = (&'a str, Self)> {
         let mut entries = self.value().and_then(Value::as_object).map(|map| map.iter());
         std::iter::from_fn(move || entries.as_mut()?.next().map(|(key, value)| (key, Self::new(value))))
@@ -163,7 +163,7 @@ impl<'a> Json<'a> {
         }
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn is_absent(self) -> bool {
         self.value().is_none_or(Value::is_null)
     }
@@ -191,7 +191,7 @@ impl<'a> Json<'a> {
         self.as_bool() == Some(true)
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn is_map(self) -> bool {
         self.value().is_some_and(Value::is_object)
     }
@@ -265,6 +265,22 @@ impl<'a> Json<'a> {
     }
 }
 
+/// `a == b`, without the call to `memcmp`, which costs more than comparing a key of a usual length.
+#[inline(always)]
+pub fn is_same_key(a: &str, b: &str) -> bool {
+    fn have_same_ends<const N: usize>(a: &[u8], b: &[u8]) -> bool {
+        a.first_chunk::<N>() == b.first_chunk() && a.last_chunk::<N>() == b.last_chunk()
+    }
+    let (a, b) = (a.as_bytes(), b.as_bytes());
+    a.len() == b.len()
+        && match a.len() {
+            4..8 => have_same_ends::<4>(a, b),
+            8..16 => have_same_ends::<8>(a, b),
+            16..32 => have_same_ends::<16>(a, b),
+            _ => a == b,
+        }
+}
+
 /// The fields whose text an earlier one has too. Empty ones do not count.
 #[inline]
 pub fn repeats<'a>(fields: impl Iterator<Item = Json<'a>>) -> impl Iterator<Item = Json<'a>> {
@@ -278,4 +294,20 @@ pub fn repeats<'a>(fields: impl Iterator<Item = Json<'a>>) -> impl Iterator<Item
         }
         name => name == first || !others.insert(name),
     })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn keys_that_differ_in_any_one_place_are_not_the_same() {
+        for length in 1..40 {
+            let key = "a".repeat(length);
+            assert!(is_same_key(&key, &key.clone()) && !is_same_key(&key, &key[1..]));
+            for place in 0..length {
+                assert!(!is_same_key(&key, &format!("{}b{}", &key[..place], &key[place + 1..])), "{place} of {length}");
+            }
+        }
+    }
 }
