@@ -22,6 +22,13 @@ pub struct Attempt {
     pub generation: i64,
 }
 
+impl Attempt {
+    /// Stands for writes that may still be in flight. No object finishes it, only time.
+    pub fn unknown(review: Box<str>) -> Self {
+        Self { review, uid: "".into(), generation: 0 }
+    }
+}
+
 #[derive(Clone, Debug, PartialEq)]
 pub struct Claim {
     pub holder: Box<str>,
@@ -55,9 +62,7 @@ impl Claim {
         let attempts = lease.annotations().get(ATTEMPTS).and_then(|attempts| serde_json::from_str(attempts).ok());
         Self {
             holder: lease.spec.as_ref().and_then(|spec| spec.holder_identity.as_deref()).unwrap_or_default().into(),
-            // Attempts that cannot be read may still be in flight, so they are waited out as one.
-            attempts: attempts
-                .unwrap_or_else(|| [Attempt { review: uid.clone(), uid: "".into(), generation: 0 }].into()),
+            attempts: attempts.unwrap_or_else(|| [Attempt::unknown(uid.clone())].into()),
             uid,
             resource_version: lease.resource_version().unwrap_or_default().into(),
         }

@@ -17,7 +17,8 @@ use crate::names;
 const PATIENCE: Duration = Duration::from_secs(2);
 /// A frozen watch reports no rival's end, but a live read does.
 const RECHECK: Duration = Duration::from_millis(500);
-const MAX_UNFINISHED: usize = 32;
+/// In one Lease. More are merged into one, which is waited out from then on.
+const MAX_ATTEMPTS: usize = 32;
 /// Of stored duplicates, a few are enough to find one that still holds the target.
 const MAX_CACHED_RIVALS: usize = 8;
 
@@ -145,8 +146,6 @@ impl Claims {
         // 3. Take it over if no attempt is unfinished, or this write has the holder's own name.
         if !unfinished.is_empty() && *claim.holder != *request.name {
             return Ok(RivalInFlight(claim));
-        } else if unfinished.len() >= MAX_UNFINISHED {
-            return Ok(Decided(CONTENDED));
         }
         let lease = self.lease_for(request, Some(&claim), unfinished);
         match call(self.leases.replace(&lease_name, &PostParams::default(), &lease)).await {
@@ -158,6 +157,9 @@ impl Claims {
 
     /// With the request's attempt after the `earlier` ones, and conditional on what it `replaces`.
     fn lease_for(&self, request: &ClaimRequest<'_>, replaces: Option<&Claim>, mut earlier: Vec<Attempt>) -> Lease {
+        if earlier.len() >= MAX_ATTEMPTS {
+            earlier = vec![Attempt::unknown(format!("before-{}", request.attempt.review).into())];
+        }
         earlier.push(request.attempt.clone());
         let (uid, resource_version) =
             replaces.map(|old| (old.uid.clone(), old.resource_version.clone())).unwrap_or_default();

@@ -160,6 +160,26 @@ async fn a_rival_in_flight_is_waited_for_and_then_taken_over_conditionally() {
 }
 
 #[tokio::test(start_paused = true)]
+async fn many_failed_writes_of_one_name_are_merged_and_still_waited_out() {
+    let (claims, mut server) = start();
+    let failed = Claim { attempts: (0..32).map(|n| attempt(&format!("failed-{n}"))).collect(), ..claim_by("mine") };
+    let mut written = Value::Null;
+    let script = async {
+        server.expect("POST", "/leases").await.fail(409);
+        server.expect("GET", "/leases/spd-").await.answer(json!(failed.to_lease("spd", &target("web"))));
+        server.expect("GET", "descriptors/mine").await.fail(404);
+        written = accept(server.expect("PUT", "/leases/spd-").await);
+    };
+    assert!(matches!(claim_while(&claims, script).await, Availability::Free));
+    let merged = Claim::read(&serde_json::from_value(written).unwrap());
+    store(&claims, "mine", "web");
+    let unfinished = || claims.with_ledger(|ledger, index| ledger.unfinished(index, &target("web"), &merged)).len();
+    assert_eq!((merged.attempts.len(), unfinished()), (2, 1));
+    advance(WINDOW + SECOND).await;
+    assert_eq!(unfinished(), 0);
+}
+
+#[tokio::test(start_paused = true)]
 async fn the_sweep_passes_a_lease_that_fails_and_looks_up_no_impossible_holder() {
     let (claims, mut server) = start();
     for (holder, deployment) in [("x/y", "a"), ("x/z", "b")] {
