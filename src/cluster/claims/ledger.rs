@@ -7,25 +7,25 @@ use k8s_openapi::api::coordination::v1::Lease;
 use tokio::time::Instant;
 
 use super::WINDOW;
+use super::awaited::{Awaited, Full};
 use super::lease::{self, Attempt, Claim};
 use crate::cluster::index::Index;
 use crate::cluster::watch::Event;
 use crate::kinds::{ObjectName, Target};
 
-/// Any Pod can send reviews, and each could leave a Lease behind.
-const MAX_AWAITED: usize = 1_000;
 /// How long an attempt is remembered that only a live read has shown, and the watch has not.
 const UNWATCHED_MEMORY: Duration = Duration::from_secs(600);
 
+/// Each with the list during or after which it was last seen.
+type Watched = BTreeMap<Target, (Claim, u32)>;
+
 #[derive(Default)]
 pub struct Ledger {
-    /// With the list during or after which each was last seen.
-    claims: BTreeMap<Target, (Claim, u32)>,
+    claims: Watched,
     list: u32,
     /// By review uid, on this replica's monotonic clock. Stored timestamps are never compared.
     first_seen: HashMap<Box<str>, Instant>,
-    /// Targets that were claimed for an object that may not have appeared, and since when.
-    awaited: HashMap<Target, Instant>,
+    awaited: Awaited,
 }
 
 fn is_seen(index: &Index, target: &Target, claim: &Claim, attempt: &Attempt) -> bool {
@@ -40,6 +40,13 @@ fn has_appeared(index: &Index, target: &Target, claim: &Claim) -> bool {
     holder_has(index, target, claim) || claim.attempts.iter().all(|attempt| is_seen(index, target, claim, attempt))
 }
 
+fn is_awaited(claims: &Watched, index: &Index, target: &Target, since: Instant) -> bool {
+    match claims.get(target) {
+        Some((claim, _)) => !has_appeared(index, target, claim),
+        None => since.elapsed() < WINDOW && index.targeting(target).next().is_none(),
+    }
+}
+
 impl Ledger {
     pub fn apply(&mut self, event: Event<Lease>, prefix: &str, index: &Index) {
         match &event {
@@ -50,7 +57,7 @@ impl Ledger {
                 self.unfinished(index, &target, &claim);
                 // A listed claim may be left from an object that is long gone, which is no sign of forgery.
                 if matches!(event, Event::Changed(_)) && !has_appeared(index, &target, &claim) {
-                    self.awaited.entry(target.clone()).or_insert_with(Instant::now);
+                    self.awaited.insert(&target);
                 }
                 self.claims.insert(target, (claim, self.list));
             }
@@ -76,22 +83,13 @@ impl Ledger {
     }
 
     /// Notes that `target` is about to be claimed, unless too many are awaited.
-    pub fn reserve(&mut self, index: &Index, target: &Target) -> bool {
-        let has_room = self.awaited.len() < MAX_AWAITED
-            || self.awaited.contains_key(target)
-            || self.count_awaited(index) < MAX_AWAITED;
-        if has_room {
-            self.awaited.insert(target.clone(), Instant::now());
-        }
-        has_room
+    pub fn reserve(&mut self, index: &Index, target: &Target) -> Result<(), Full> {
+        self.awaited.reserve(target, |target, since| is_awaited(&self.claims, index, target, since))
     }
 
     pub fn count_awaited(&mut self, index: &Index) -> usize {
-        self.awaited.retain(|target, since| match self.claims.get(target) {
-            Some((claim, _)) => !has_appeared(index, target, claim),
-            None => since.elapsed() < WINDOW && index.targeting(target).next().is_none(),
-        });
-        self.awaited.len()
+        self.awaited.retain(|target, since| is_awaited(&self.claims, index, target, since));
+        self.awaited.count()
     }
 
     /// The claim on `target`, if by the caches its holder lacks the target and no attempt is unfinished.
@@ -116,7 +114,6 @@ impl Ledger {
         self.first_seen.retain(|review, since| unseen.contains(review) || since.elapsed() < UNWATCHED_MEMORY);
         self.first_seen.shrink_to_fit();
         self.count_awaited(index);
-        self.awaited.shrink_to_fit();
         self.claims
             .iter()
             .filter(|(target, (claim, _))| !holder_has(index, target, claim))

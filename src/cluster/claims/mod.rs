@@ -5,6 +5,7 @@
 //! the Lease only once those attempts are finished and the holder, read afterwards, lacks the target.
 //! `docs/guarantees.md` gives the steps and the limits.
 
+mod awaited;
 mod lease;
 mod ledger;
 mod protocol;

@@ -7,6 +7,7 @@ use k8s_openapi::api::coordination::v1::Lease;
 use kube::api::PostParams;
 use tokio::time::{Instant, sleep, timeout, timeout_at};
 
+use super::awaited::Full;
 use super::lease::{self, Attempt, Claim};
 use super::{Claims, Holding};
 use crate::cluster::client::{ApiError, call};
@@ -118,10 +119,11 @@ impl Claims {
 
         // 1. Create the Lease.
         if !request.is_read_only {
-            if !self.with_ledger(|ledger, index| ledger.reserve(index, target)) {
-                return Ok(Decided(Availability::Busy(
-                    "too many claimed targets are waiting for their object to appear",
-                )));
+            if let Err(full) = self.with_ledger(|ledger, index| ledger.reserve(index, target)) {
+                return Ok(Decided(Availability::Busy(match full {
+                    Full::Namespace => "too many claimed targets in this namespace wait for their object to appear",
+                    Full::Cluster => "too many claimed targets in the cluster wait for their object to appear",
+                })));
             }
             match call(self.leases.create(&PostParams::default(), &self.lease_for(request, None, Vec::new()))).await {
                 Ok(_) => return Ok(Decided(Availability::Free)),

@@ -1,6 +1,7 @@
 use serde_json::{Value, json};
 use tokio::time::{Instant, advance};
 
+use super::awaited::Full;
 use super::lease::Claim;
 use super::*;
 use crate::cluster::fake::{self, Server, spd};
@@ -110,7 +111,7 @@ async fn the_index_remembers_for_a_while_what_was_deleted_or_missing_from_a_list
 #[tokio::test(start_paused = true)]
 async fn only_new_claims_count_towards_the_limit_of_awaited_ones() {
     let (claims, _) = start();
-    let has_room = || claims.with_ledger(|ledger, index| ledger.reserve(index, &target("web")));
+    let has_room = || claims.with_ledger(|ledger, index| ledger.reserve(index, &target("web"))).is_ok();
     let leases =
         |prefix: &'static str| (0..3_000).map(move |n| lease(&format!("{prefix}-{n}"), &format!("{prefix}-{n}")));
     leases("left").for_each(|lease| show(&claims, Event::Listed(lease)));
@@ -119,6 +120,22 @@ async fn only_new_claims_count_towards_the_limit_of_awaited_ones() {
     assert_eq!(claims.awaited_count(), 0);
     leases("forged").for_each(|lease| show(&claims, Event::Changed(lease)));
     assert!(!has_room());
+}
+
+#[tokio::test(start_paused = true)]
+async fn awaited_claims_are_capped_in_each_namespace_and_in_all() {
+    let (claims, _) = start();
+    let fill = |namespace: &str| {
+        let targets = (0..).map(|n| Target::new(namespace, "Deployment", &format!("web-{n}")));
+        let mut results = targets.map(|target| claims.with_ledger(|ledger, index| ledger.reserve(index, &target)));
+        (0..).find_map(|reserved| Some((reserved, results.next()?.err()?))).unwrap()
+    };
+    assert!((0..10).all(|n| fill(&format!("team-{n}")) == (500, Full::Namespace)));
+    assert_eq!(fill("shop"), (0, Full::Cluster));
+    advance(WINDOW).await;
+    assert_eq!(fill("shop"), (500, Full::Namespace));
+    store(&claims, "web-7", "web-7");
+    assert_eq!(claims.with_ledger(|ledger, index| ledger.reserve(index, &target("other"))), Ok(()));
 }
 
 #[tokio::test(start_paused = true)]
