@@ -12,6 +12,7 @@ mod metrics;
 mod names;
 pub mod offline;
 pub mod pipeline;
+mod quota;
 mod repair;
 mod retry;
 pub mod review;

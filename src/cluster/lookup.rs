@@ -15,20 +15,26 @@ use super::list::{Detail, list};
 use super::raw_object::RawObject;
 use crate::kinds::{Fact, Found, Query, Question, ServedKind};
 use crate::names;
+use crate::quota::Quota;
 use crate::retry::FailureLog;
+
+/// Of objects, at once in one namespace. Each may be megabytes.
+const MAX_READS: usize = 4;
 
 pub struct Lookups {
     client: Client,
     about_objects: Cache<Question, Fact>,
     /// Apart, so that no number of objects can push these out.
     about_cluster: Cache<Question, Fact>,
+    reads: Arc<Quota>,
     failures: Arc<FailureLog>,
 }
 
 impl Lookups {
     pub fn new(client: Client) -> Self {
         let failures = FailureLog::new("look up referenced objects").into();
-        Self { client, about_objects: Cache::default(), about_cluster: Cache::default(), failures }
+        let reads = Quota::new(MAX_READS).into();
+        Self { client, about_objects: Cache::default(), about_cluster: Cache::default(), reads, failures }
     }
 
     fn cache(&self, question: &Question) -> &Cache<Question, Fact> {
@@ -45,8 +51,13 @@ impl Lookups {
 
     /// `None` if the API server cannot tell by the deadline.
     pub async fn ask(&self, question: &Question, max_age: Duration, deadline: Instant) -> Option<Fact> {
-        let (client, failures, asked) = (self.client.clone(), self.failures.clone(), question.clone());
+        let (client, reads, failures) = (self.client.clone(), self.reads.clone(), self.failures.clone());
+        let asked = question.clone();
         let logged_fetch = async move {
+            let _share = match &asked {
+                Question::Objects(query) => Some(timeout_at(deadline, reads.take(&query.namespace, 1)).await.ok()?),
+                _ => None,
+            };
             let result = fetch(&client, &asked).await;
             failures.record(&result);
             result.ok()

@@ -31,11 +31,16 @@ use super::tracked::Tracked;
 use super::watch::Watches;
 use crate::config::Config;
 use crate::kinds::Target;
+use crate::quota::Quota;
 use crate::retry::FailureLog;
 use crate::{names, pipeline};
 
 /// How long an admitted write may still be stored. The API server gives up on it after 34 s.
 const WINDOW: Duration = Duration::from_secs(45);
+/// At once for one namespace. All Leases share admitd's seats at the API server.
+const MAX_PASSES: usize = 16;
+/// The same for reads of a holder, which may be megabytes.
+const MAX_READS: usize = 4;
 
 pub struct Claims {
     client: Client,
@@ -47,6 +52,8 @@ pub struct Claims {
     /// Whether a rule about references may still deny a write, which must then claim nothing.
     pub must_follow_references: bool,
     ledger: Mutex<Ledger>,
+    passes: Quota,
+    reads: Quota,
     failures: FailureLog,
 }
 
@@ -67,6 +74,8 @@ impl Claims {
             is_enforced: pipeline::enforces_uniqueness(tracked.kind, config),
             must_follow_references: pipeline::references_may_deny(tracked.kind, config),
             ledger: Mutex::default(),
+            passes: Quota::new(MAX_PASSES),
+            reads: Quota::new(MAX_READS),
             failures: FailureLog::new("claim a target"),
             tracked,
         })
@@ -103,7 +112,7 @@ impl Claims {
         if !names::is_dns_subdomain(name) || !names::is_dns_label(&target.namespace) {
             return Ok(Holding::NoSuchObject);
         }
-        let kind = self.tracked.kind;
+        let (kind, _share) = (self.tracked.kind, self.reads.take(&target.namespace, 1).await);
         Ok(match call(RawObject::api(&self.client, &kind.resource(), &target.namespace).get_opt(name)).await? {
             None => Holding::NoSuchObject,
             Some(object) if (kind.target)(object.json(), &target.namespace).as_ref() == Some(target) => {

@@ -108,6 +108,7 @@ impl Claims {
     async fn pass(&self, request: &ClaimRequest<'_>) -> Result<Pass, ApiError> {
         use Pass::{Decided, LostRace, RivalInFlight};
         let target = &request.target;
+        let _share = self.passes.take(&target.namespace, 1).await;
         for name in self.cached_rivals(request) {
             if let Some(taken) = self.find_obstacle(&name, request).await? {
                 return Ok(Decided(taken));
