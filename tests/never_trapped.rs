@@ -92,6 +92,27 @@ fn invalid_duplicate_and_undecodable_objects_can_be_relabelled_fixed_and_deleted
 }
 
 #[test]
+fn a_hash_is_left_out_exactly_where_the_annotations_have_no_room_for_it() {
+    let cluster = bare_cluster();
+    let leaving = |room: usize, object: Value| {
+        let filler = "x".repeat((256 << 10) - "full".len() - room);
+        finalized(with(object, "/metadata/annotations/full", filler.into()))
+    };
+    let kinds = |name| [(app("default", name, 1), APP_HASH), (spd("default", name, name), SPD_HASH)];
+    let old = kinds("old").map(|(object, _)| cluster.api.create(&leaving(9, object)).ok());
+    cluster.install();
+    let _replica = serve(&cluster);
+    for object in &old {
+        cluster.api.merge(object, label("touched")).ok();
+        delete_fully(&cluster, object);
+    }
+    for (object, key) in kinds("new") {
+        let hash_with = |room| annotation(&cluster.api.dry_run(&leaving(room, object.clone())).ok(), key).len();
+        assert_eq!([hash_with(key.len() + 11), hash_with(key.len() + 12)], [0, 12]);
+    }
+}
+
+#[test]
 fn with_admitd_down_only_specs_and_app_statuses_are_refused() {
     let mut cluster = bare_cluster();
     let [app, spd] =

@@ -1,5 +1,6 @@
 //! What admitd knows about each kind, one folder a kind. Pure: no I/O, no async, no clock.
 
+mod annotations;
 pub mod codeco;
 pub mod codeco_crd;
 mod facts;
@@ -171,8 +172,4 @@ impl<'a> Write<'a> {
     pub fn is_terminating(&self) -> bool {
         self.old.is_some_and(|old| !old.at(&["metadata", "deletionTimestamp"]).is_absent())
     }
-}
-
-fn annotation_path(key: &str) -> [&str; 3] {
-    ["metadata", "annotations", key]
 }

@@ -3,7 +3,7 @@
 use super::ObjectCheck;
 use crate::findings::{Level, Rule};
 use crate::json::{Json, Patch, short_hash, write_canonical_with};
-use crate::kinds::{Check, Context, Scope, Write, annotation_path};
+use crate::kinds::{Check, Context, Scope, Write, annotations};
 
 pub const HASH_ANNOTATION: &str = "codeco.he-codeco.eu/config-hash";
 
@@ -26,9 +26,9 @@ pub fn default_and_hash(write: &Write<'_>, context: &Context<'_>, patch: &mut Pa
     for (key, value) in &defaults {
         patch.set(write.object, &["spec", key], value);
     }
-    let (path, hash) = (annotation_path(HASH_ANNOTATION), hash(spec, &defaults));
-    if write.object.at(&path).text() != hash {
-        patch.set(write.object, &path, &hash);
+    let hash = hash(spec, &defaults);
+    if write.object.at(&annotations::path(HASH_ANNOTATION)).text() != hash {
+        annotations::set(write.object, HASH_ANNOTATION, &hash, patch);
     }
 }
 
@@ -49,7 +49,7 @@ pub static STALE_HASH: ObjectCheck = Check {
     scopes: &[Scope::Stored],
     run: |object, _, report| {
         let spec = object.get("spec");
-        let stored = object.at(&annotation_path(HASH_ANNOTATION));
+        let stored = object.at(&annotations::path(HASH_ANNOTATION));
         if let Some(hash) = spec.is_map().then(|| hash(spec, &[])).filter(|hash| hash != stored.text()) {
             report.add(stored, || format!("is not the spec's hash, {hash}"));
         }

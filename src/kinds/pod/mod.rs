@@ -7,7 +7,7 @@ use kube::core::{Selector, SelectorExt};
 use serde::Deserialize;
 
 use super::spd::{self, PROFILING_SWITCH, is_profiled};
-use super::{Answer, Context, Found, Kind, Labels, ObjectName, Query, Target, Write, annotation_path};
+use super::{Answer, Context, Found, Kind, Labels, ObjectName, Query, Target, Write, annotations};
 use crate::config::Resource;
 use crate::json::{Json, Patch};
 use crate::names;
@@ -38,10 +38,10 @@ pub static KIND: Kind = Kind {
 struct Unanswered;
 
 fn mark(write: &Write<'_>, context: &Context<'_>, patch: &mut Patch) {
-    let (pod, path) = (write.object, annotation_path(SPD_NAME));
+    let (pod, path) = (write.object, annotations::path(SPD_NAME));
     if write.old.is_some()
         || context.namespace == "kube-system"
-        || !pod.at(&annotation_path(MIRROR)).is_absent()
+        || !pod.at(&annotations::path(MIRROR)).is_absent()
         || context.facts.targets_in(&spd::KIND, context.namespace, 1).is_none_or(|targets| targets.is_empty())
         || context.facts.exists(&spd::KIND, &ObjectName::new(context.namespace, pod.at(&path).text())) != Some(false)
     {
@@ -52,7 +52,7 @@ fn mark(write: &Write<'_>, context: &Context<'_>, patch: &mut Patch) {
         settled => settled,
     };
     if let Ok(Some(name)) = name {
-        patch.set(pod, &path, &name);
+        annotations::set(pod, SPD_NAME, &name, patch);
     }
 }
 

@@ -7,7 +7,7 @@ use super::go_types::Encoder;
 use super::{Generation, SpdCheck};
 use crate::findings::{Level, Rule};
 use crate::json::{Patch, short_hash};
-use crate::kinds::{Check, Context, Scope, Write, annotation_path};
+use crate::kinds::{Check, Context, Scope, Write, annotations};
 
 pub const HASH_ANNOTATION: &str = "spd.katalyst.kubewharf.io/config.hash";
 
@@ -16,7 +16,7 @@ fn correction(parts: Parts<'_>, context: &Context<'_>) -> Option<String> {
     let generation = Generation::in_use(context);
     let hash_with = |plain_items| parts.preimage(generation, plain_items).map(|preimage| short_hash(&preimage));
     let (present, hash) =
-        (parts.object.at(&annotation_path(HASH_ANNOTATION)).text(), hash_with(generation.has_plain_items())?);
+        (parts.object.at(&annotations::path(HASH_ANNOTATION)).text(), hash_with(generation.has_plain_items())?);
     // A CRD can lag its controller, whose hash then follows the other layout. It is not fought.
     let is_right = present == hash
         || (!present.is_empty() && hash_with(!generation.has_plain_items()).is_some_and(|other| other == present));
@@ -27,7 +27,7 @@ pub fn annotate<'a>(write: &Write<'a>, api_version: Option<&'a str>, context: &C
     // The request's own status is dropped on creation, and replaced by the old one on update.
     let parts = Parts { object: write.object, api_version, status: write.old.map(|old| old.get("status")) };
     if let Some(hash) = correction(parts, context) {
-        patch.set(write.object, &annotation_path(HASH_ANNOTATION), &hash);
+        annotations::set(write.object, HASH_ANNOTATION, &hash, patch);
     }
 }
 
@@ -62,7 +62,7 @@ pub static STALE: SpdCheck = Check {
     run: |spd, report| {
         let parts = Parts { object: spd.object, api_version: None, status: Some(spd.object.get("status")) };
         if let Some(hash) = correction(parts, spd.context) {
-            report.add(spd.object.at(&annotation_path(HASH_ANNOTATION)), || format!("is not the SPD's hash, {hash}"));
+            report.add(spd.object.at(&annotations::path(HASH_ANNOTATION)), || format!("is not the SPD's hash, {hash}"));
         }
     },
 };
