@@ -58,6 +58,8 @@ pub fn evaluate(kind: &Kind, stage: Stage<'_>, write: &Write<'_>, context: &Cont
         Stage::Mutation => {
             if changes_objects(config) {
                 (kind.mutate)(write, context, patch);
+            } else {
+                (kind.preserve)(write, patch);
             }
             if write.to_status {
                 // Judged here, since a validating hook would cost every status write a second call.
@@ -110,7 +112,7 @@ fn cross_check(kind: &Kind, write: &Write<'_>, context: &Context<'_>) -> Next {
     Next::CrossCheck { claim: is_unique.then(|| (kind.target)(write.object, context.namespace)).flatten() }
 }
 
-/// Whether admitd may add anything to any object.
+/// Whether admitd may add anything that an object did not have.
 pub fn changes_objects(config: &Config) -> bool {
     !config.warn_only
 }

@@ -15,7 +15,7 @@ use crate::kinds::spd::Generation;
 #[derive(Debug, Default, Deserialize, Serialize, JsonSchema)]
 #[serde(default, rename_all = "camelCase")]
 pub struct Config {
-    /// Reports every denial as a warning, and changes nothing.
+    /// Reports every denial as a warning, and adds nothing that was not stored.
     pub warn_only: bool,
     #[schemars(inner(pattern("^[a-z0-9]([-a-z0-9]*[a-z0-9])?$")))]
     pub exempt_namespaces: Vec<String>,

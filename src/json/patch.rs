@@ -49,7 +49,7 @@ impl Patch {
         super::write_string(pointer(&[key]).as_str(), &mut after_index);
         after_index.extend_from_slice(br#","value":"#);
         let without_opening_quote = &after_index[1..];
-        self.items.reserve(values.size_hint().0 * (before_index.len() + after_index.len() + 16));
+        self.items.reserve(values.size_hint().1.unwrap_or_default() * (before_index.len() + after_index.len() + 16));
         for (index, value) in values {
             self.items.extend_from_slice(&before_index);
             self.items.extend_from_slice(itoa::Buffer::new().format(index).as_bytes());

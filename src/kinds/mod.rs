@@ -56,6 +56,8 @@ pub struct Kind {
     pub rules: fn() -> Vec<(&'static Rule, Scope)>,
     pub check: for<'a> fn(Scope, Json<'a>, &Context<'_>, &mut Report<'a>),
     pub mutate: fn(&Write<'_>, &Context<'_>, &mut Patch),
+    /// The part of `mutate` that only puts back what is stored, and would be lost without it.
+    pub preserve: fn(&Write<'_>, &mut Patch),
     /// Whether `mutate` would add anything to a stored status.
     pub lacks_status_defaults: fn(Json<'_>, &Context<'_>) -> bool,
     /// The annotation that `mutate` writes, which is only right for the CRD that is really installed.
@@ -97,6 +99,7 @@ impl Kind {
         rules: Vec::new,
         check: |_, _, _, _| {},
         mutate: |_, _, _| {},
+        preserve: |_, _| {},
         lacks_status_defaults: |_, _| false,
         hash_annotation: None,
         target: |_, _| None,

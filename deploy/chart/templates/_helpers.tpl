@@ -22,7 +22,8 @@ writes: {{ $writes }}
 repair: {{ and $writes (dig "repair" "enabled" $defaults.repair.enabled $config) }}
 {{- $uniqueness := dig "rules" "spd-duplicate-target" (get $defaults.rules "spd-duplicate-target") $config }}
 claims: {{ and $writes (eq (toString $uniqueness) "deny") }}
-crdHook: {{ and $writes (dig "codecoApp" "crdHook" $defaults.codecoApp.crdHook $config) }}
+crdHook: {{ dig "codecoApp" "crdHook" $defaults.codecoApp.crdHook $config }}
+avgServiceFailure: {{ dig "codecoApp" "avgServiceFailure" $defaults.codecoApp.avgServiceFailure $config | toJson }}
 pods: {{ and $writes (dig "pods" "enabled" $defaults.pods.enabled $config) }}
 workloads: {{ dig "pods" "workloads" $defaults.pods.workloads $config | toJson }}
 ido: {{ dig "ido" "enabled" $defaults.ido.enabled $config }}
@@ -90,4 +91,22 @@ clientConfig:
 matchConditions:
   - name: spec-is-new-or-changed
     expression: oldObject == null || object.?spec.orValue({}) != oldObject.?spec.orValue({})
+{{- end }}
+
+{{/* CEL: whether the stored status has a value that the default would not restore. Takes that default. */}}
+{{- define "admitd.holdsMeasuredValue" -}}
+oldObject.?status.?appMetrics.?serviceMetrics.orValue([]).exists(entry, has(entry.avgServiceFailure) && entry.avgServiceFailure != {{ toJson . }})
+{{- end }}
+
+{{/* CEL: the optional properties of a serviceMetrics entry in the CRD's `version`. */}}
+{{- define "admitd.entryProperties" -}}
+version.?schema.?openAPIV3Schema.?properties.?status.?properties.?appMetrics.?properties.?serviceMetrics.?items.?properties
+{{- end }}
+
+{{- define "admitd.crdWrites" -}}
+- operations: [CREATE, UPDATE]
+    apiGroups: [apiextensions.k8s.io]
+    apiVersions: [v1]
+    resources: [customresourcedefinitions]
+    scope: Cluster
 {{- end }}

@@ -43,7 +43,7 @@ rules:
   - kpiprofiles.ido.intel.com
   {{- end }}
   verbs: [get, list, watch]
-{{- if $features.crdHook }}
+{{- if and $features.writes $features.crdHook }}
 - apiGroups: [apiextensions.k8s.io]
   resources: [customresourcedefinitions]
   resourceNames: [codecoapps.codeco.he-codeco.eu]

@@ -39,6 +39,25 @@ webhooks:
   rules:
   {{ include "admitd.rule" (list "UPDATE" $codeco "codecoapps/status") }}
   {{- include "admitd.selectors" . }}
+{{- if not $features.writes }}
+  {{- $measured := include "admitd.holdsMeasuredValue" $features.avgServiceFailure }}
+  matchConditions:
+  - name: no-measured-value
+    expression: {{ printf "!%s" $measured | quote }}
+# With warnOnly, only a write that could lose a measured value fails closed.
+- name: codecoapp-measured.admitd.internal
+  failurePolicy: {{ .Values.webhook.failurePolicy }}
+  timeoutSeconds: {{ .Values.webhook.timeoutSeconds }}
+  sideEffects: None
+  reinvocationPolicy: IfNeeded
+  {{- include "admitd.client" (list . "/mutate") | nindent 2 }}
+  rules:
+  {{ include "admitd.rule" (list "UPDATE" $codeco "codecoapps/status") }}
+  {{- include "admitd.selectors" . }}
+  matchConditions:
+  - name: holds-a-measured-value
+    expression: {{ quote $measured }}
+{{- end }}
 {{- if $features.crdHook }}
 - name: codecoapp-crd.admitd.internal
   failurePolicy: Ignore
@@ -47,14 +66,26 @@ webhooks:
   reinvocationPolicy: IfNeeded
   {{- include "admitd.client" (list . "/mutate") | nindent 2 }}
   rules:
-  - operations: [CREATE, UPDATE]
-    apiGroups: [apiextensions.k8s.io]
-    apiVersions: [v1]
-    resources: [customresourcedefinitions]
-    scope: Cluster
+  {{ include "admitd.crdWrites" . }}
   matchConditions:
   - name: only-the-codecoapp-crd
     expression: object.metadata.name == "codecoapps.{{ $codeco }}"
+# Called only if the hook above has failed open, and the write would erase stored values.
+- name: codecoapp-crd-field.admitd.internal
+  failurePolicy: {{ .Values.webhook.failurePolicy }}
+  timeoutSeconds: {{ .Values.webhook.timeoutSeconds }}
+  sideEffects: None
+  {{- include "admitd.client" (list . "/mutate") | nindent 2 }}
+  rules:
+  {{ include "admitd.crdWrites" . }}
+  matchConditions:
+  - name: drops-the-field
+    expression: >-
+      object.metadata.name == "codecoapps.{{ $codeco }}" && oldObject != null
+      && oldObject.spec.versions.exists(version,
+      {{ include "admitd.entryProperties" . }}.?avgServiceFailure.hasValue())
+      && object.spec.versions.exists(version,
+      {{ include "admitd.entryProperties" . }}.optMap(declared, !has(declared.avgServiceFailure)).orValue(false))
 {{- end }}
 {{- if $features.pods }}
 - name: pods.admitd.internal

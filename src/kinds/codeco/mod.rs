@@ -55,6 +55,11 @@ pub static KIND: Kind = Kind {
         true => status::fill(write, context, patch),
         false => spec::default_and_hash(write, context, patch),
     },
+    preserve: |write, patch| {
+        if write.to_status {
+            status::fill_service_failures(write, None, patch);
+        }
+    },
     lacks_status_defaults: |object, context| status::lacking(object, context).next().is_some(),
     hash_annotation: Some(spec::HASH_ANNOTATION),
     item_names: &["serviceName", "channelName", "name"],

@@ -77,19 +77,21 @@ fn carry_over<'a>(lacking: &mut [Entry<'a>], old: &[Entry<'a>]) {
     }
 }
 
-pub fn fill(write: &Write<'_>, context: &Context<'_>, patch: &mut Patch) {
+/// Gives each entry that lacks a value its pod's stored one, or else `default`.
+pub fn fill_service_failures(write: &Write<'_>, default: Option<&str>, patch: &mut Patch) {
     let mut lacking = entries(write.object, false);
-    if !lacking.is_empty() {
-        if let Some(old) = write.old {
-            carry_over(&mut lacking, &entries(old, true));
-        }
-        let default = &context.config.codeco_app.avg_service_failure;
-        patch.add_to_items(
-            SERVICE_METRICS,
-            SERVICE_FAILURE,
-            lacking.iter().map(|entry| (entry.position, entry.failure.unwrap_or(default))),
-        );
+    if lacking.is_empty() {
+        return;
     }
+    if let Some(old) = write.old {
+        carry_over(&mut lacking, &entries(old, true));
+    }
+    let values = lacking.iter().filter_map(|entry| Some((entry.position, entry.failure.or(default)?)));
+    patch.add_to_items(SERVICE_METRICS, SERVICE_FAILURE, values);
+}
+
+pub fn fill(write: &Write<'_>, context: &Context<'_>, patch: &mut Patch) {
+    fill_service_failures(write, Some(&context.config.codeco_app.avg_service_failure), patch);
     for (holder, key, value) in further_defaults(context) {
         let field = write.object.at(holder);
         if holder != APP_METRICS {

@@ -5,8 +5,10 @@
 
 use serde_json::json;
 
-use super::{Context, Kind, Write, codeco};
-use crate::json::Patch;
+use super::{Kind, Write, codeco};
+use crate::json::{Json, Patch};
+
+const FIELD: &str = *codeco::SERVICE_FAILURE_PATH.last().expect("the path has keys");
 
 pub static KIND: Kind = Kind {
     group: "apiextensions.k8s.io",
@@ -14,24 +16,34 @@ pub static KIND: Kind = Kind {
     kind: "CustomResourceDefinition",
     plural: "customresourcedefinitions",
     enabled: |config| config.codeco_app.crd_hook,
-    mutate: declare_service_failure,
+    mutate: |write, _, patch| declare_service_failure(write, patch),
+    preserve: |write, patch| {
+        if write.old.is_some_and(|old| entry_properties(old).any(|(_, declared)| !declared.get(FIELD).is_absent())) {
+            declare_service_failure(write, patch);
+        }
+    },
     ..Kind::PLAIN
 };
 
-fn declare_service_failure(write: &Write<'_>, _: &Context<'_>, patch: &mut Patch) {
+/// The keys from a version to the properties of a `serviceMetrics` entry.
+fn properties_path() -> Vec<&'static str> {
+    let list = codeco::SERVICE_FAILURE_PATH.iter().take_while(|key| **key != FIELD).flat_map(|key| ["properties", key]);
+    ["schema", "openAPIV3Schema"].into_iter().chain(list).chain(["items", "properties"]).collect()
+}
+
+/// Those properties in each version that has them, with the version's position.
+fn entry_properties(crd: Json<'_>) -> impl Iterator<Item = (usize, Json<'_>)> {
+    let path = properties_path();
+    let versions = crd.at(&["spec", "versions"]).items();
+    versions.map(move |version| version.at(&path)).enumerate().filter(|(_, declared)| declared.is_map())
+}
+
+fn declare_service_failure(write: &Write<'_>, patch: &mut Patch) {
     if write.to_status || write.object.at(&["metadata", "name"]).text() != codeco::KIND.crd_name() {
         return;
     }
-    let (field, list) = codeco::SERVICE_FAILURE_PATH.split_last().expect("the path has keys");
-    let mut properties = vec!["schema", "openAPIV3Schema"];
-    properties.extend(list.iter().flat_map(|key| ["properties", key]).chain(["items", "properties"]));
-    for (position, version) in write.object.at(&["spec", "versions"]).items().enumerate() {
-        let declared = version.at(&properties);
-        if declared.is_map() && declared.get(field).is_absent() {
-            patch.add(
-                &[&["spec", "versions", &position.to_string()], &properties[..], &[field]].concat(),
-                json!({"type": "string"}),
-            );
-        }
+    for (position, _) in entry_properties(write.object).filter(|(_, declared)| declared.get(FIELD).is_absent()) {
+        let version = ["spec", "versions", &position.to_string()];
+        patch.add(&[&version, &properties_path()[..], &[FIELD]].concat(), json!({"type": "string"}));
     }
 }
