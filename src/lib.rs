@@ -1,6 +1,7 @@
 //! admitd: a Kubernetes admission webhook, and the same rules as a command. The library exists for
 //! the binary, its tests and its fuzz targets, and is no stable interface.
 
+mod callers;
 pub mod cli;
 mod cluster;
 pub mod config;

@@ -30,6 +30,7 @@ pub struct Readings<'a> {
     pub cluster: &'a Cluster,
     pub certificate_expiry: Option<i64>,
     pub repair_queue: usize,
+    pub is_open: bool,
     pub is_ready: bool,
 }
 
@@ -130,6 +131,11 @@ impl Metrics {
             "repair_queue",
             "Objects that wait for repair",
             ConstGauge::new(readings.repair_queue as i64),
+        );
+        registry.register(
+            "open_to_strangers",
+            "Whether callers other than the API server get verdicts",
+            ConstGauge::new(i64::from(readings.is_open)),
         );
         registry.register("ready", "Whether this replica is ready", ConstGauge::new(i64::from(readings.is_ready)));
         if let Some(expiry) = readings.certificate_expiry {

@@ -154,7 +154,7 @@ fn mounted_files_are_reloaded_and_a_bad_pair_is_passed_over() {
     assert_admits(&cluster);
 
     let own_rights = cluster.api.with_token(&cluster.token_of("admitd-system", "admitd"));
-    assert_eq!([own_rights.json_patch(MUTATING, json!([])).code, own_rights.get(SECRET).code], [403, 403]);
+    assert_eq!(own_rights.get(SECRET).code, 403);
 }
 
 #[test]
@@ -216,7 +216,7 @@ fn client_certificates_can_be_required_of_all_but_karmada() {
     let (anonymous, app) = (cluster.peer(&replica), app("default", "shop", 1));
     assert_eq!(
         [
-            anonymous.post("/validate", review(&app, None, "")).code(),
+            anonymous.post(&cluster.hook_path("/validate"), review(&app, None, "")).code(),
             anonymous.post("/interpret", interpretation(&app, "InterpretHealth")).code()
         ],
         [401, 200]

@@ -255,7 +255,8 @@ fn a_status_write_does_not_finish_a_retarget_and_a_generated_name_that_collides_
         json!(null),
     );
     assert_eq!(
-        stage.cluster.peer(&stage.replicas[0]).post("/validate", colliding).json()["response"]["status"]["reason"],
+        stage.cluster.peer(&stage.replicas[0]).post(&stage.cluster.hook_path("/validate"), colliding).json()["response"]
+            ["status"]["reason"],
         "AlreadyExists"
     );
     assert!(stage.lease("api").is_none());

@@ -32,7 +32,8 @@ fn replacing_every_replica_under_load_fails_no_write() {
             wait_until("it to go unready", || !old.is_ready());
 
             // The endpoints lag: it is still routed to, and still answers.
-            let answer = cluster.peer(&old).post("/mutate", review(&app("default", "shop", 1), None, ""));
+            let answer =
+                cluster.peer(&old).post(&cluster.hook_path("/mutate"), review(&app("default", "shop", 1), None, ""));
             assert_eq!((answer.code(), answer.header("connection")), (200, Some("close")));
             let answered = old.metric("admitd_reviews_total", &[]);
             wait_until("late traffic", || {
@@ -49,7 +50,10 @@ fn replacing_every_replica_under_load_fails_no_write() {
 #[ignore = "takes 100 s"]
 fn an_idle_connection_outlives_the_api_servers_ninety_seconds() {
     let (cluster, namespace) = shared();
-    let request = wire::post("/validate", review(&app(&namespace, "shop", 1), None, "").to_string().as_bytes());
+    let request = wire::post(
+        &cluster.hook_path("/validate"),
+        review(&app(&namespace, "shop", 1), None, "").to_string().as_bytes(),
+    );
     let mut link = cluster.peer(&cluster.replica).connect().unwrap();
     link.exchange(&request).unwrap();
 

@@ -22,7 +22,7 @@ fn a_malformed_or_oversized_review_is_refused_with_its_cause() {
         (format!("[{}0]", "0,".repeat(1_500_000)), 413, "1,000,000 values"),
     ];
     for (body, code, cause) in cases {
-        let answer = peer.post("/validate", body);
+        let answer = peer.post(&cluster.hook_path("/validate"), body);
         assert!(
             answer.code() == code && answer.text().contains(cause) && !answer.text().contains("hunter2"),
             "{}{}",
@@ -31,15 +31,22 @@ fn a_malformed_or_oversized_review_is_refused_with_its_cause() {
         );
     }
     // The declared length is enough.
-    assert_eq!(peer.connect().unwrap().exchange(wire::post_head("/mutate", 1 << 40).as_bytes()).unwrap().code(), 413);
+    assert_eq!(
+        peer.connect()
+            .unwrap()
+            .exchange(wire::post_head(&cluster.hook_path("/mutate"), 1 << 40).as_bytes())
+            .unwrap()
+            .code(),
+        413
+    );
 }
 
 #[test]
 fn the_wire_form_is_what_the_api_server_expects() {
     let (cluster, namespace) = shared();
     let peer = cluster.peer(&cluster.replica);
-    let ask = |path: &str, review: &Value| {
-        let mut answer = peer.post(path, review).json();
+    let ask = |route: &str, review: &Value| {
+        let mut answer = peer.post(&(cluster.hook_path(route) + "?timeout=10s"), review).json();
         assert_eq!(
             [&answer["apiVersion"], &answer["kind"], &answer["response"]["uid"]],
             [&review["apiVersion"], &review["kind"], &review["request"]["uid"]]
@@ -47,7 +54,7 @@ fn the_wire_form_is_what_the_api_server_expects() {
         answer["response"].take()
     };
     let mut object = app(&namespace, "shop", 1);
-    let response = ask("/mutate?timeout=10s", &review(&object, None, ""));
+    let response = ask("/mutate", &review(&object, None, ""));
     let patch: json_patch::Patch =
         serde_json::from_slice(&BASE64_STANDARD.decode(text(&response["patch"])).unwrap()).unwrap();
     json_patch::patch(&mut object, &patch).unwrap();
@@ -108,13 +115,19 @@ fn a_flood_stays_within_the_charts_memory_limit_while_ordinary_reviews_are_answe
         filled("[".repeat(4 << 20)),
         review(&exponent, Some(&exponent), "status").to_string(),
     ];
-    let requests = bodies.map(|body| wire::post("/validate", body.as_bytes()));
+    let requests = bodies.map(|body| wire::post(&cluster.hook_path("/validate"), body.as_bytes()));
 
     let _half_open = Vec::from_iter((0..600).map(|_| TcpStream::connect(replica.address).unwrap()));
     let _slow = at_once(60, |sender| {
         let (mut link, length) = (peer.connect().unwrap(), [60 << 10, 1 << 20, 8 << 20][sender % 3]);
-        link.send(&[wire::post_head("/mutate", length).as_bytes(), &vec![b' '; (length - 1).min(100 << 10)]].concat())
-            .unwrap();
+        link.send(
+            &[
+                wire::post_head(&cluster.hook_path("/mutate"), length).as_bytes(),
+                &vec![b' '; (length - 1).min(100 << 10)],
+            ]
+            .concat(),
+        )
+        .unwrap();
         link
     });
     std::thread::scope(|scope| {

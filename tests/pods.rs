@@ -142,7 +142,7 @@ fn the_hook_is_off_by_default() {
     let pod = pod(&namespace, json!({"app": "web"}), None);
     assert_eq!(marked(&cluster, &pod), "");
     assert_eq!(
-        cluster.peer(&cluster.replica).post("/mutate", review(&pod, None, "")).json()["response"]["patch"],
+        cluster.peer(&cluster.replica).post(&cluster.hook_path("/mutate"), review(&pod, None, "")).json()["response"]["patch"],
         json!(null)
     );
 }

@@ -69,7 +69,7 @@ fn no_message_quotes_an_env_value() {
         }
         // Sent straight to admitd, since the API server's own message for a wrong type comes first.
         let review = review(&with(object, "/metadata/namespace", namespace.as_str().into()), None, "");
-        let answer = cluster.peer(&cluster.replica).post("/validate", review).json();
+        let answer = cluster.peer(&cluster.replica).post(&cluster.hook_path("/validate"), review).json();
         assert!(answer["response"]["allowed"] == false && !answer.to_string().contains("7654321"), "{answer}");
     }
 }

@@ -162,7 +162,7 @@ fn a_kind_with_no_hook_passes_in_silence() {
     assert_eq!(cluster.api.read(&unregistered)["metadata"]["annotations"], unregistered["metadata"]["annotations"]);
     let review = review(&unregistered, None, "");
     assert_eq!(
-        cluster.peer(&replica).post("/mutate", &review).json()["response"],
+        cluster.peer(&replica).post(&cluster.hook_path("/mutate"), &review).json()["response"],
         json!({"uid": review["request"]["uid"], "allowed": true})
     );
     assert_eq!((replica.process.log(), cluster.api.list("/api/v1/namespaces/default/events").len()), (log, 0));

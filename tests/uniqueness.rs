@@ -180,8 +180,10 @@ fn forged_reviews_leave_a_bounded_number_of_claims_which_are_then_swept() {
         let mut link = peer.connect().unwrap();
         for index in 0..140 {
             let forged = review(&spd("default", "forged", &format!("web-{thread}-{index}")), None, "");
-            let status = link.exchange(&xtask::wire::post("/validate", forged.to_string().as_bytes())).unwrap().json()
-                ["response"]["status"]
+            let status = link
+                .exchange(&xtask::wire::post(&cluster.hook_path("/validate"), forged.to_string().as_bytes()))
+                .unwrap()
+                .json()["response"]["status"]
                 .take();
             refusals.lock().extend(status["message"].as_str().map(String::from));
         }

@@ -6,6 +6,11 @@ groups:
     for: 2m
     labels: {severity: critical}
     annotations: {summary: "No admitd replica is ready, so new specs and CodecoApp statuses are refused."}
+  - alert: AdmitdOpenToStrangers
+    expr: max(admitd_open_to_strangers) > 0
+    for: 15m
+    labels: {severity: warning}
+    annotations: {summary: "Any Pod can call admitd. Remove the paths from its registration, or require client certificates."}
   - alert: AdmitdUndecodableObject
     expr: max by (kind) (admitd_stored_undecodable) > 0
     labels: {severity: critical}

@@ -30,6 +30,9 @@ pub struct Flags {
     /// How long to go on serving after SIGTERM, while the Service's endpoints catch up
     #[arg(long, value_name = "DURATION", default_value = "5s", value_parser = duration)]
     shutdown_delay: Duration,
+    /// How often the secret in the registration's paths is replaced
+    #[arg(long, value_name = "DURATION", default_value = "10m", value_parser = lifetime)]
+    secret_lifetime: Duration,
     /// The least severe level that is logged: error, warn or info
     #[arg(long, value_name = "LEVEL", default_value = "info")]
     log_level: LevelFilter,
@@ -110,6 +113,7 @@ pub fn run(flags: Flags) -> anyhow::Result<u8> {
         listen: flags.listen,
         ops_listen: flags.ops_listen,
         tls,
+        secret_lifetime: flags.secret_lifetime,
         shutdown_delay: flags.shutdown_delay,
     };
     // Once a block this large has been freed, glibc keeps the memory of large reviews for the next one,

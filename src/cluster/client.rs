@@ -6,6 +6,7 @@ use kube::api::PatchParams;
 use kube::core::Status;
 use kube::{Client, Config};
 
+use super::hook_path::redact;
 use crate::text;
 
 const CALL_TIMEOUT: Duration = Duration::from_secs(15);
@@ -49,8 +50,8 @@ impl ApiError {
 impl From<Status> for ApiError {
     fn from(Status { code, message, .. }: Status) -> Self {
         // The message of a 422 quotes the object, which must stay out of logs.
-        let message = if code == 422 { "the object is invalid" } else { &message };
-        Self::Status { code, message: text::plain(&text::shortened(message, 400)) }
+        let message = if code == 422 { "the object is invalid".into() } else { redact(&message) };
+        Self::Status { code, message: text::plain(&text::shortened(&message, 400)) }
     }
 }
 

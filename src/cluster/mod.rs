@@ -6,6 +6,7 @@ pub mod client;
 pub mod crd;
 #[cfg(test)]
 pub mod fake;
+pub mod hook_path;
 mod index;
 mod inquiry;
 pub mod list;

@@ -1,5 +1,5 @@
 //! admitd's two webhook configurations, as the cluster has them. Their selectors bound repair too,
-//! and their `caBundle` says which certificates the API server trusts.
+//! their `caBundle` says which certificates the API server trusts, and their paths say how it calls.
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
@@ -7,21 +7,24 @@ use std::sync::Arc;
 use k8s_openapi::api::admissionregistration::v1::{
     MutatingWebhookConfiguration, ValidatingWebhookConfiguration, WebhookClientConfig,
 };
-use k8s_openapi::apimachinery::pkg::apis::meta::v1::LabelSelector;
+use k8s_openapi::apimachinery::pkg::apis::meta::v1::{LabelSelector, ObjectMeta};
 use kube::api::Patch;
 use kube::core::{Selector, SelectorExt};
-use kube::{Api, Client, ResourceExt};
+use kube::{Api, Client};
 
 use super::Cluster;
 use super::client::{ApiError, call, patch_params};
+use super::hook_path::{HookPath, Secret};
 use crate::json::Json;
 use crate::kinds::{Kind, Labels};
 
 pub const NAME: &str = "admitd";
+/// The annotation that announces the next secret, so that every replica knows it before the API server uses it.
+pub const NEXT_SECRET: &str = "admitd/next-secret";
 /// The label that the API server puts on every namespace.
 const NAMESPACE_NAME: &str = "kubernetes.io/metadata.name";
 
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, PartialEq)]
 pub enum ConfigurationKind {
     Mutating,
     Validating,
@@ -48,6 +51,8 @@ pub struct Registration {
 pub struct Configuration {
     pub resource_version: String,
     pub hooks: Vec<Hook>,
+    pub has_annotations: bool,
+    pub next_secret: Option<Secret>,
 }
 
 #[derive(Clone)]
@@ -56,6 +61,9 @@ pub struct Hook {
     /// The name that the API server expects in the certificate.
     pub host: String,
     pub ca_bundle: Vec<u8>,
+    /// What precedes the path, where the hook has a URL in place of a Service.
+    pub origin: Option<String>,
+    pub path: HookPath,
 }
 
 /// The objects that a hook is called for.
@@ -68,6 +76,16 @@ pub struct Coverage {
 }
 
 impl ConfigurationKind {
+    pub const BOTH: [Self; 2] = [Self::Mutating, Self::Validating];
+
+    /// The start of its hooks' path.
+    pub fn route(self) -> &'static str {
+        match self {
+            Self::Mutating => "/mutate",
+            Self::Validating => "/validate",
+        }
+    }
+
     pub fn plural(self) -> &'static str {
         match self {
             Self::Mutating => "mutatingwebhookconfigurations",
@@ -106,8 +124,8 @@ impl Registration {
         self.coverage.clear();
         let Some(stored) = stored else { return self.mutating = Presence::Missing };
         let hooks = stored.webhooks.as_deref().unwrap_or_default();
-        let configuration =
-            Configuration::new(stored.resource_version(), hooks.iter().map(|hook| &hook.client_config), namespace);
+        let clients = hooks.iter().map(|hook| &hook.client_config);
+        let configuration = Configuration::new(ConfigurationKind::Mutating, &stored.metadata, clients, namespace);
         for hook in configuration.hooks.iter().map(|ours| &hooks[ours.position]) {
             let coverage = Arc::new(Coverage::new(hook.namespace_selector.clone(), hook.object_selector.clone()));
             for resource in hook.rules.iter().flatten().flat_map(|rule| rule.resources.iter().flatten()) {
@@ -120,7 +138,7 @@ impl Registration {
     fn set_validating(&mut self, stored: Option<ValidatingWebhookConfiguration>, namespace: &str) {
         self.validating = stored.map_or(Presence::Missing, |stored| {
             let clients = stored.webhooks.iter().flatten().map(|hook| &hook.client_config);
-            Presence::Present(Configuration::new(stored.resource_version(), clients, namespace))
+            Presence::Present(Configuration::new(ConfigurationKind::Validating, &stored.metadata, clients, namespace))
         });
     }
 
@@ -128,13 +146,20 @@ impl Registration {
         !matches!(self.mutating, Presence::Unknown) && !matches!(self.validating, Presence::Unknown)
     }
 
-    /// Each configuration, or `None` where it is not known to exist.
+    /// `None` where it is not known to exist.
+    pub fn get(&self, kind: ConfigurationKind) -> Option<&Configuration> {
+        let presence = match kind {
+            ConfigurationKind::Mutating => &self.mutating,
+            ConfigurationKind::Validating => &self.validating,
+        };
+        match presence {
+            Presence::Present(configuration) => Some(configuration),
+            Presence::Unknown | Presence::Missing => None,
+        }
+    }
+
     pub fn each(&self) -> impl Iterator<Item = (ConfigurationKind, Option<&Configuration>)> {
-        let both = [(ConfigurationKind::Mutating, &self.mutating), (ConfigurationKind::Validating, &self.validating)];
-        both.into_iter().map(|(kind, presence)| match presence {
-            Presence::Present(configuration) => (kind, Some(configuration)),
-            Presence::Unknown | Presence::Missing => (kind, None),
-        })
+        ConfigurationKind::BOTH.into_iter().map(|kind| (kind, self.get(kind)))
     }
 
     /// Which objects of a kind are sent for mutation. `None` if the kind is not registered.
@@ -144,21 +169,54 @@ impl Registration {
 }
 
 impl Configuration {
-    /// Hooks that lead to a Service in another namespace belong to another installation.
     fn new<'h>(
-        resource_version: Option<String>,
+        kind: ConfigurationKind,
+        metadata: &ObjectMeta,
         clients: impl Iterator<Item = &'h WebhookClientConfig>,
         namespace: &str,
     ) -> Self {
-        let hooks = clients.enumerate().filter_map(|(position, client)| {
-            let host = match (&client.url, &client.service) {
-                (Some(url), _) => url.parse::<hyper::Uri>().ok()?.host()?.trim_matches(['[', ']']).to_lowercase(),
-                (None, Some(service)) if service.namespace == namespace => format!("{}.{namespace}.svc", service.name),
-                _ => return None,
-            };
-            Some(Hook { position, host, ca_bundle: client.ca_bundle.clone().unwrap_or_default().0 })
-        });
-        Self { resource_version: resource_version.unwrap_or_default(), hooks: hooks.collect() }
+        let annotations = metadata.annotations.as_ref();
+        Self {
+            resource_version: metadata.resource_version.clone().unwrap_or_default(),
+            hooks: clients
+                .enumerate()
+                .filter_map(|(position, client)| Hook::new(kind, position, client, namespace))
+                .collect(),
+            has_annotations: annotations.is_some(),
+            next_secret: annotations.and_then(|annotations| Secret::parse(annotations.get(NEXT_SECRET)?)),
+        }
+    }
+
+    pub fn has_path(&self, path: &HookPath) -> bool {
+        self.hooks.iter().any(|hook| hook.path == *path)
+    }
+
+    /// Those in its hooks' paths. They differ only if someone has put an old path back.
+    pub fn secrets(&self) -> impl Iterator<Item = &Secret> {
+        self.hooks.iter().filter_map(|hook| match &hook.path {
+            HookPath::Secret(secret) => Some(secret),
+            _ => None,
+        })
+    }
+}
+
+impl Hook {
+    /// `None` for one that leads to a Service in another namespace, and so to another installation.
+    fn new(kind: ConfigurationKind, position: usize, client: &WebhookClientConfig, namespace: &str) -> Option<Self> {
+        let (host, origin, path) = match (&client.url, &client.service) {
+            (Some(url), _) => {
+                let parsed = url.parse::<hyper::Uri>().ok()?;
+                let origin = format!("https://{}", parsed.authority()?);
+                let path = url.get(origin.len()..)?;
+                (parsed.host()?.trim_matches(['[', ']']).to_lowercase(), Some(origin), path)
+            }
+            (None, Some(service)) if service.namespace == namespace => {
+                (format!("{}.{namespace}.svc", service.name), None, service.path.as_deref().unwrap_or_default())
+            }
+            _ => return None,
+        };
+        let ca_bundle = client.ca_bundle.clone().unwrap_or_default().0;
+        Some(Self { position, host, ca_bundle, origin, path: HookPath::read(path, kind.route()) })
     }
 }
 

@@ -8,6 +8,7 @@ use tokio::time::{Instant, timeout_at};
 use crate::cluster::Cluster;
 use crate::cluster::claims::{Attempt, Availability, ClaimRequest, Claims};
 use crate::cluster::crd::Installed;
+use crate::cluster::registration::ConfigurationKind;
 use crate::findings::Findings;
 use crate::kinds::{Context, Facts, Kind, NoFacts, Target};
 use crate::pipeline::{self, Evaluation, Next, Stage};
@@ -23,6 +24,13 @@ pub enum Hook {
 }
 
 impl Hook {
+    pub fn configuration(self) -> ConfigurationKind {
+        match self {
+            Self::Mutate => ConfigurationKind::Mutating,
+            Self::Validate => ConfigurationKind::Validating,
+        }
+    }
+
     pub fn label(self) -> &'static str {
         match self {
             Self::Mutate => "mutate",

@@ -19,6 +19,7 @@ use tokio::net::{TcpListener, TcpSocket};
 use tokio::signal::unix::{SignalKind, signal};
 use tokio_util::sync::CancellationToken;
 
+use crate::callers::Callers;
 use crate::cluster::Cluster;
 use crate::metrics::Metrics;
 use crate::repair::Repair;
@@ -33,6 +34,7 @@ pub struct Settings {
     pub listen: SocketAddr,
     pub ops_listen: SocketAddr,
     pub tls: tls::Settings,
+    pub secret_lifetime: Duration,
     pub shutdown_delay: Duration,
 }
 
@@ -44,7 +46,15 @@ struct Replica {
     lifecycle: Arc<Lifecycle>,
     intake: Intake,
     large_turn: tokio::sync::Mutex<()>,
-    needs_client_certificate: bool,
+    callers: Callers,
+}
+
+impl Replica {
+    /// What start-up still waits for.
+    fn find_obstacle(&self) -> Option<String> {
+        let without_path = || Callers::obstacle(&self.cluster.registration.borrow());
+        self.cluster.unsynced().or_else(|| self.serving.distrust(&self.cluster)).or_else(without_path)
+    }
 }
 
 fn bind(address: SocketAddr) -> anyhow::Result<TcpListener> {
@@ -77,7 +87,7 @@ pub async fn run(settings: Settings, cluster: Cluster) -> anyhow::Result<()> {
         lifecycle: Arc::default(),
         intake: Intake::default(),
         large_turn: tokio::sync::Mutex::new(()),
-        needs_client_certificate: settings.tls.client_ca.is_some(),
+        callers: Callers::new(settings.tls.client_ca.is_some(), settings.secret_lifetime),
         cluster,
         metrics,
     }));
@@ -97,14 +107,12 @@ pub async fn run(settings: Settings, cluster: Cluster) -> anyhow::Result<()> {
 
     let background = async {
         let repair = async {
-            replica
-                .lifecycle
-                .become_ready(|| replica.cluster.unsynced().or_else(|| replica.serving.distrust(&replica.cluster)))
-                .await;
+            replica.lifecycle.become_ready(|| replica.find_obstacle()).await;
             replica.repair.run().await;
         };
         tokio::join!(
             replica.cluster.follow(&replica.repair),
+            replica.callers.maintain(&replica.cluster),
             settings.tls.maintain(&replica.serving, &replica.cluster),
             repair
         );

@@ -35,7 +35,9 @@ pub fn reviews(replica: &'static Replica) -> Router {
     let to = |route| post(move |request| replica.handle(route, request));
     Router::new()
         .route("/mutate", to(Route::Admission(Hook::Mutate)))
+        .route("/mutate/{*secret}", to(Route::Admission(Hook::Mutate)))
         .route("/validate", to(Route::Admission(Hook::Validate)))
+        .route("/validate/{*secret}", to(Route::Admission(Hook::Validate)))
         .route("/interpret", to(Route::Interpret))
         .with_state(())
 }
@@ -50,6 +52,7 @@ pub fn operations(replica: &'static Replica) -> Router {
             cluster: &replica.cluster,
             certificate_expiry: replica.serving.expiry(),
             repair_queue: replica.repair.waiting_count(),
+            is_open: replica.callers.is_open(),
             is_ready: replica.lifecycle.obstacle().is_none(),
         };
         (
@@ -72,14 +75,17 @@ impl Replica {
         let deadline = Instant::now() + time_allowed(request.uri().query());
         let (mut parts, body) = request.into_parts();
         let connection: Arc<Connection> = parts.extensions.remove().expect("the listener adds it");
+        if let Route::Admission(hook) = route
+            && !self.callers.admits(
+                hook.configuration(),
+                parts.uri.path(),
+                connection.has_client_certificate.load(Relaxed),
+            )
+        {
+            return self.refuse(StatusCode::UNAUTHORIZED, "unauthenticated", &"only the API server may call this");
+        }
         // The headers pin the connection's read buffer.
         drop(parts);
-        if self.needs_client_certificate
-            && matches!(route, Route::Admission(_))
-            && !connection.has_client_certificate.load(Relaxed)
-        {
-            return self.refuse(StatusCode::UNAUTHORIZED, "unauthenticated", &"a client certificate is required");
-        }
         let received = match self.intake.receive(body).await {
             Ok(received) => received,
             Err(rejection) => return self.reject(rejection),

@@ -122,6 +122,12 @@ impl Cluster {
         }
     }
 
+    /// The path at which the API server calls `/mutate` or `/validate` now.
+    pub fn hook_path(&self, route: &str) -> String {
+        let configuration = self.api.get(if route == "/mutate" { MUTATING } else { VALIDATING }).ok();
+        configuration["webhooks"][0]["clientConfig"]["service"]["path"].as_str().unwrap_or_default().into()
+    }
+
     /// For calls straight to a replica, verified as the API server would.
     pub fn peer(&self, replica: &Replica) -> Peer {
         Peer { address: replica.address, name: SERVICE_NAME.into(), tls: pki::client(&self.ca_bundle(), None) }

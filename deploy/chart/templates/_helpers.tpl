@@ -41,18 +41,16 @@ annotations:
 {{- end }}
 {{- end }}
 
-{{/* What all hooks share. Takes the root and a path. Whoever injects caBundle is its only owner. */}}
+{{/* What all hooks share. admitd writes the path, and whoever injects caBundle is its only owner. */}}
 {{- define "admitd.client" -}}
-{{- $root := first . -}}
 admissionReviewVersions: [v1]
 clientConfig:
   service:
     name: admitd
-    namespace: {{ $root.Release.Namespace | quote }}
-    path: {{ last . }}
+    namespace: {{ .Release.Namespace | quote }}
     port: 443
-  {{- if eq $root.Values.tls.mode "secret" }}
-  caBundle: {{ required "tls.mode=secret needs tls.caBundle" $root.Values.tls.caBundle | b64enc }}
+  {{- if eq .Values.tls.mode "secret" }}
+  caBundle: {{ required "tls.mode=secret needs tls.caBundle" .Values.tls.caBundle | b64enc }}
   {{- end }}
 {{- end }}
 

@@ -59,6 +59,8 @@ spec:
         - --ops-listen=:8080
         - --namespace={{ .Release.Namespace }}
         - --config=/etc/admitd/config/config.yaml
+        # An image too old to serve the secret paths stops at this flag, and so replaces no replica that works.
+        - --secret-lifetime=10m
         {{- if $selfManaged }}
         {{- range .Values.tls.extraNames }}
         - "--tls-name={{ . }}"

@@ -62,7 +62,7 @@ rules:
 - apiGroups: [admissionregistration.k8s.io]
   resources: [mutatingwebhookconfigurations, validatingwebhookconfigurations]
   resourceNames: [admitd]
-  verbs: [list, watch{{ if $selfManaged }}, patch{{ end }}]
+  verbs: [list, watch, patch]
 {{- $kinds := list "ClusterRole" }}
 {{- if or $selfManaged $features.claims }}
 {{- $kinds = append $kinds "Role" }}

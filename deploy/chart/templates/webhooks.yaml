@@ -14,7 +14,7 @@ webhooks:
   timeoutSeconds: 3
   sideEffects: None
   reinvocationPolicy: IfNeeded
-  {{- include "admitd.client" (list . "/mutate") | nindent 2 }}
+  {{- include "admitd.client" . | nindent 2 }}
   rules:
   {{ include "admitd.rule" (list "UPDATE" $codeco "codecoapps") }}
   {{ include "admitd.rule" (list "UPDATE" $katalyst "serviceprofiledescriptors") }}
@@ -24,7 +24,7 @@ webhooks:
   timeoutSeconds: {{ .Values.webhook.timeoutSeconds }}
   sideEffects: None
   reinvocationPolicy: IfNeeded
-  {{- include "admitd.client" (list . "/mutate") | nindent 2 }}
+  {{- include "admitd.client" . | nindent 2 }}
   rules:
   {{ include "admitd.rule" (list "CREATE, UPDATE" $codeco "codecoapps") }}
   {{ include "admitd.rule" (list "CREATE, UPDATE" $katalyst "serviceprofiledescriptors") }}
@@ -35,7 +35,7 @@ webhooks:
   timeoutSeconds: {{ .Values.webhook.timeoutSeconds }}
   sideEffects: None
   reinvocationPolicy: IfNeeded
-  {{- include "admitd.client" (list . "/mutate") | nindent 2 }}
+  {{- include "admitd.client" . | nindent 2 }}
   rules:
   {{ include "admitd.rule" (list "UPDATE" $codeco "codecoapps/status") }}
   {{- include "admitd.selectors" . }}
@@ -50,7 +50,7 @@ webhooks:
   timeoutSeconds: {{ .Values.webhook.timeoutSeconds }}
   sideEffects: None
   reinvocationPolicy: IfNeeded
-  {{- include "admitd.client" (list . "/mutate") | nindent 2 }}
+  {{- include "admitd.client" . | nindent 2 }}
   rules:
   {{ include "admitd.rule" (list "UPDATE" $codeco "codecoapps/status") }}
   {{- include "admitd.selectors" . }}
@@ -64,7 +64,7 @@ webhooks:
   timeoutSeconds: 3
   sideEffects: None
   reinvocationPolicy: IfNeeded
-  {{- include "admitd.client" (list . "/mutate") | nindent 2 }}
+  {{- include "admitd.client" . | nindent 2 }}
   rules:
   {{ include "admitd.crdWrites" . }}
   matchConditions:
@@ -75,7 +75,7 @@ webhooks:
   failurePolicy: {{ .Values.webhook.failurePolicy }}
   timeoutSeconds: {{ .Values.webhook.timeoutSeconds }}
   sideEffects: None
-  {{- include "admitd.client" (list . "/mutate") | nindent 2 }}
+  {{- include "admitd.client" . | nindent 2 }}
   rules:
   {{ include "admitd.crdWrites" . }}
   matchConditions:
@@ -92,7 +92,7 @@ webhooks:
   failurePolicy: Ignore
   timeoutSeconds: 1
   sideEffects: None
-  {{- include "admitd.client" (list . "/mutate") | nindent 2 }}
+  {{- include "admitd.client" . | nindent 2 }}
   rules:
   - operations: [CREATE]
     apiGroups: [""]
@@ -114,7 +114,7 @@ webhooks:
   failurePolicy: {{ $policy }}
   timeoutSeconds: {{ .Values.webhook.timeoutSeconds }}
   sideEffects: NoneOnDryRun
-  {{- include "admitd.client" (list . "/validate") | nindent 2 }}
+  {{- include "admitd.client" . | nindent 2 }}
   rules:
   {{ include "admitd.rule" (list "CREATE, UPDATE" $codeco "codecoapps") }}
   {{ include "admitd.rule" (list "CREATE, UPDATE" $katalyst "serviceprofiledescriptors") }}
@@ -127,7 +127,7 @@ webhooks:
   failurePolicy: Ignore
   timeoutSeconds: 3
   sideEffects: None
-  {{- include "admitd.client" (list . "/validate") | nindent 2 }}
+  {{- include "admitd.client" . | nindent 2 }}
   rules:
   {{ include "admitd.rule" (list "UPDATE" $katalyst "serviceprofiledescriptors/status") }}
   {{- include "admitd.selectors" . }}

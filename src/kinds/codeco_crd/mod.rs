@@ -8,7 +8,7 @@ use serde_json::json;
 use super::{Kind, Write, codeco};
 use crate::json::{Json, Patch};
 
-const FIELD: &str = *codeco::SERVICE_FAILURE_PATH.last().expect("the path has keys");
+const FIELD: &str = codeco::SERVICE_FAILURE_PATH.last().expect("the path has keys");
 
 pub static KIND: Kind = Kind {
     group: "apiextensions.k8s.io",

@@ -38,9 +38,9 @@ pub fn status(bench: &Bench) {
     let (replica, floor, go, opa) =
         (cluster.serve(&Options::default()), peers::floor(bench, &cluster), peers::go(&cluster), peers::opa(&cluster));
     cluster.wait_for_crd_field();
-    let peer = cluster.peer(&replica);
+    let (peer, path) = (cluster.peer(&replica), cluster.hook_path("/mutate") + "?timeout=10s");
     let contestants = [
-        (&replica.process, &peer, "/mutate?timeout=10s"),
+        (&replica.process, &peer, path.as_str()),
         (&go.process, &go.peer, "/"),
         (&opa.process, &opa.peer, "/"),
         (&floor.process, &floor.peer, "/"),
@@ -215,6 +215,11 @@ pub fn others(bench: &Bench) {
         "patch",
     );
 
+    // An earlier release may know neither this flag nor the secret paths.
+    let flag = "/spec/template/spec/containers/0/args/5";
+    let removal =
+        json!([{"op": "test", "path": flag, "value": "--secret-lifetime=10m"}, {"op": "remove", "path": flag}]);
+    cluster.api.json_patch("/apis/apps/v1/namespaces/admitd-system/deployments/admitd", removal).ok();
     let baseline =
         bench.flags.baseline.as_ref().map(|binary| Replica::spawn(binary, &cluster, &Options::default()).ready());
     let baseline = baseline.as_ref().map(|replica| (replica, cluster.peer(replica)));
@@ -233,8 +238,9 @@ pub fn others(bench: &Bench) {
     for (name, path, review, key) in
         cases().into_iter().chain([pod]).chain(statuses).filter(|(name, ..)| name.contains(&bench.flags.matching))
     {
+        let own_path = if path == "/interpret" { path.into() } else { cluster.hook_path(path) };
         let mut contestants = vec![
-            Contestant { process: &replica.process, peer: &peer, path },
+            Contestant { process: &replica.process, peer: &peer, path: &own_path },
             Contestant { process: &floor.process, peer: &floor.peer, path },
         ];
         contestants.extend(baseline.iter().map(|(replica, peer)| Contestant { process: &replica.process, peer, path }));
