@@ -168,6 +168,208 @@ metadata:
     app.kubernetes.io/name: admitd
   namespace: "admitd-system"
 ---
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicy
+metadata:
+  name: admitd-registration
+  labels:
+    app.kubernetes.io/name: admitd
+spec:
+  failurePolicy: Fail
+  matchConditions:
+  - name: by-admitd
+    expression: request.userInfo.username == "system:serviceaccount:admitd-system:admitd"
+  variables:
+  - name: new
+    expression: dyn(object)
+  - name: old
+    expression: dyn(oldObject)
+  - name: secretPath
+    expression: '(request.kind.kind.startsWith("Mutating") ? "/mutate" : "/validate") + "/admitd-[0-9a-f]{32}$"'
+  - name: hooks
+    expression: variables.new.?webhooks.orValue([])
+  - name: oldHooks
+    expression: variables.old.?webhooks.orValue([])
+  - name: annotations
+    expression: variables.new.metadata.?annotations.orValue({})
+  - name: oldAnnotations
+    expression: variables.old.metadata.?annotations.orValue({})
+  matchConstraints:
+    matchPolicy: Equivalent
+    namespaceSelector: {}
+    objectSelector: {}
+    resourceRules:
+    - operations: [UPDATE]
+      apiGroups: [admissionregistration.k8s.io]
+      apiVersions: ["*"]
+      resources: [mutatingwebhookconfigurations, validatingwebhookconfigurations]
+      scope: "*"
+  validations:
+  - message: admitd may change no metadata of its registration but the annotation admitd/next-secret
+    reason: Forbidden
+    expression: >-
+      variables.new.metadata.all(key, key in ["annotations","generation","managedFields","resourceVersion"] || key in variables.old.metadata && variables.new.metadata[key] == variables.old.metadata[key])
+      && variables.old.metadata.all(key, key in ["annotations","generation","managedFields","resourceVersion"] || key in variables.new.metadata)
+      && variables.annotations.all(key, key in ["admitd/next-secret"] || key in variables.oldAnnotations && variables.annotations[key] == variables.oldAnnotations[key])
+      && variables.oldAnnotations.all(key, key in ["admitd/next-secret"] || key in variables.annotations)
+  - message: admitd may not add, remove or reorder hooks
+    reason: Forbidden
+    expression: variables.hooks.map(hook, hook.name) == variables.oldHooks.map(hook, hook.name)
+  - message: admitd may change nothing in a hook but the path and caBundle
+    reason: Forbidden
+    expression: >-
+      variables.hooks.all(hook, variables.oldHooks.all(old, old.name != hook.name ||
+      hook.all(key, key in ["clientConfig"] || key in old && hook[key] == old[key])
+      && old.all(key, key in ["clientConfig"] || key in hook)
+      && hook.clientConfig.all(key, key in ["service","url","caBundle"] || key in old.clientConfig && hook.clientConfig[key] == old.clientConfig[key])
+      && old.clientConfig.all(key, key in ["service","url","caBundle"] || key in hook.clientConfig)
+      && hook.clientConfig.?service.orValue({}).all(key, key in ["path"] || key in old.clientConfig.?service.orValue({}) && hook.clientConfig.?service.orValue({})[key] == old.clientConfig.?service.orValue({})[key])
+      && old.clientConfig.?service.orValue({}).all(key, key in ["path"] || key in hook.clientConfig.?service.orValue({}))))
+  - message: admitd may only put a secret in a path that is absent or holds one
+    reason: Forbidden
+    # Each pair is a hook's new and old address: a path, or a URL that ends in one.
+    expression: >-
+      variables.hooks.all(hook, variables.oldHooks.all(old, old.name != hook.name || [
+      [hook.clientConfig.?service.?path.orValue(""), old.clientConfig.?service.?path.orValue("")],
+      [hook.clientConfig.?url.orValue(""), old.clientConfig.?url.orValue("")]
+      ].all(pair, pair[0] == pair[1]
+      || pair[0].matches("^(https://[^/]+)?" + variables.secretPath)
+      && pair[1].matches("^(https://[^/]+)?($|" + variables.secretPath + ")")
+      && pair[0].find("^https://[^/]+") == pair[1].find("^https://[^/]+"))))
+---
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicy
+metadata:
+  name: admitd-objects
+  labels:
+    app.kubernetes.io/name: admitd
+spec:
+  failurePolicy: Fail
+  matchConditions:
+  - name: by-admitd
+    expression: request.userInfo.username == "system:serviceaccount:admitd-system:admitd"
+  variables:
+  - name: new
+    expression: dyn(object)
+  - name: old
+    expression: dyn(oldObject)
+  matchConstraints:
+    matchPolicy: Equivalent
+    namespaceSelector: {}
+    objectSelector: {}
+    resourceRules:
+    - operations: [UPDATE]
+      apiGroups: [codeco.he-codeco.eu, workload.katalyst.kubewharf.io]
+      apiVersions: ["*"]
+      resources: [codecoapps, codecoapps/status, serviceprofiledescriptors]
+      scope: "*"
+  # Labels and annotations are left open, since other webhooks' changes to a repair count as admitd's.
+  validations:
+  - message: admitd may not change spec
+    reason: Forbidden
+    expression: variables.new.?spec == variables.old.?spec
+  - message: admitd may not change metadata.finalizers
+    reason: Forbidden
+    expression: variables.new.metadata.?finalizers == variables.old.metadata.?finalizers
+  - message: admitd may not change metadata.ownerReferences
+    reason: Forbidden
+    expression: variables.new.metadata.?ownerReferences == variables.old.metadata.?ownerReferences
+---
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicy
+metadata:
+  name: admitd-crd
+  labels:
+    app.kubernetes.io/name: admitd
+spec:
+  failurePolicy: Fail
+  matchConditions:
+  - name: by-admitd
+    expression: request.userInfo.username == "system:serviceaccount:admitd-system:admitd"
+  variables:
+  - name: new
+    expression: dyn(object)
+  - name: old
+    expression: dyn(oldObject)
+  matchConstraints:
+    matchPolicy: Equivalent
+    namespaceSelector: {}
+    objectSelector: {}
+    resourceRules:
+    - operations: [UPDATE]
+      apiGroups: [apiextensions.k8s.io]
+      apiVersions: ["*"]
+      resources: [customresourcedefinitions]
+      scope: "*"
+  validations:
+  - message: admitd may change nothing in a CRD but the schema of a version
+    reason: Forbidden
+    expression: >-
+      variables.new.metadata.all(key, key in ["generation","managedFields","resourceVersion"] || key in variables.old.metadata && variables.new.metadata[key] == variables.old.metadata[key])
+      && variables.old.metadata.all(key, key in ["generation","managedFields","resourceVersion"] || key in variables.new.metadata)
+      && variables.new.spec.all(key, key in ["versions"] || key in variables.old.spec && variables.new.spec[key] == variables.old.spec[key])
+      && variables.old.spec.all(key, key in ["versions"] || key in variables.new.spec)
+      && variables.new.spec.versions.map(version, version.name) == variables.old.spec.versions.map(version, version.name)
+  - message: admitd may only add avgServiceFailure to a schema
+    reason: Forbidden
+    # Down the path to that field, all that lies beside it is equal.
+    expression: >-
+      variables.new.spec.versions.all(version, variables.old.spec.versions.all(before, before.name != version.name || version == before ||
+      [[version, before]].all(pair,
+      pair[0].all(key, key in ["schema"] || key in pair[1] && pair[0][key] == pair[1][key]) && pair[1].all(key, key in ["schema"] || key in pair[0])
+      && [[pair[0].schema, pair[1].schema]].all(pair,
+      pair[0].all(key, key in ["openAPIV3Schema"] || key in pair[1] && pair[0][key] == pair[1][key]) && pair[1].all(key, key in ["openAPIV3Schema"] || key in pair[0])
+      && [[pair[0].openAPIV3Schema, pair[1].openAPIV3Schema]].all(pair,
+      pair[0].all(key, key in ["properties"] || key in pair[1] && pair[0][key] == pair[1][key]) && pair[1].all(key, key in ["properties"] || key in pair[0])
+      && [[pair[0].properties, pair[1].properties]].all(pair,
+      pair[0].all(key, key in ["status"] || key in pair[1] && pair[0][key] == pair[1][key]) && pair[1].all(key, key in ["status"] || key in pair[0])
+      && [[pair[0].status, pair[1].status]].all(pair,
+      pair[0].all(key, key in ["properties"] || key in pair[1] && pair[0][key] == pair[1][key]) && pair[1].all(key, key in ["properties"] || key in pair[0])
+      && [[pair[0].properties, pair[1].properties]].all(pair,
+      pair[0].all(key, key in ["appMetrics"] || key in pair[1] && pair[0][key] == pair[1][key]) && pair[1].all(key, key in ["appMetrics"] || key in pair[0])
+      && [[pair[0].appMetrics, pair[1].appMetrics]].all(pair,
+      pair[0].all(key, key in ["properties"] || key in pair[1] && pair[0][key] == pair[1][key]) && pair[1].all(key, key in ["properties"] || key in pair[0])
+      && [[pair[0].properties, pair[1].properties]].all(pair,
+      pair[0].all(key, key in ["serviceMetrics"] || key in pair[1] && pair[0][key] == pair[1][key]) && pair[1].all(key, key in ["serviceMetrics"] || key in pair[0])
+      && [[pair[0].serviceMetrics, pair[1].serviceMetrics]].all(pair,
+      pair[0].all(key, key in ["items"] || key in pair[1] && pair[0][key] == pair[1][key]) && pair[1].all(key, key in ["items"] || key in pair[0])
+      && [[pair[0].items, pair[1].items]].all(pair,
+      pair[0].all(key, key in ["properties"] || key in pair[1] && pair[0][key] == pair[1][key]) && pair[1].all(key, key in ["properties"] || key in pair[0])
+      && [[pair[0].properties, pair[1].properties]].all(pair,
+      pair[0].all(key, key in ["avgServiceFailure"] || key in pair[1] && pair[0][key] == pair[1][key]) && pair[1].all(key, key in ["avgServiceFailure"] || key in pair[0])
+      && !has(pair[1].avgServiceFailure) && pair[0].avgServiceFailure == {"type": "string"}
+      )))))))))))))
+---
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicyBinding
+metadata:
+  name: admitd-registration
+  labels:
+    app.kubernetes.io/name: admitd
+spec:
+  policyName: admitd-registration
+  validationActions: [Deny]
+---
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicyBinding
+metadata:
+  name: admitd-objects
+  labels:
+    app.kubernetes.io/name: admitd
+spec:
+  policyName: admitd-objects
+  validationActions: [Deny]
+---
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicyBinding
+metadata:
+  name: admitd-crd
+  labels:
+    app.kubernetes.io/name: admitd
+spec:
+  policyName: admitd-crd
+  validationActions: [Deny]
+---
 apiVersion: flowcontrol.apiserver.k8s.io/v1
 kind: FlowSchema
 metadata:
@@ -244,7 +446,7 @@ spec:
             app.kubernetes.io/name: admitd
       containers:
       - name: admitd
-        image: "admitd:0.1.0"
+        image: "admitd:0.2.0"
         imagePullPolicy: IfNotPresent
         args:
         - serve
@@ -252,6 +454,8 @@ spec:
         - --ops-listen=:8080
         - --namespace=admitd-system
         - --config=/etc/admitd/config/config.yaml
+        # An image too old to serve the secret paths stops at this flag, and so replaces no replica that works.
+        - --secret-lifetime=10m
         ports:
         - name: https
           containerPort: 8443
@@ -308,7 +512,6 @@ webhooks:
     service:
       name: admitd
       namespace: "admitd-system"
-      path: /mutate
       port: 443
   rules:
   - operations: [UPDATE]
@@ -331,7 +534,6 @@ webhooks:
     service:
       name: admitd
       namespace: "admitd-system"
-      path: /mutate
       port: 443
   rules:
   - operations: [CREATE, UPDATE]
@@ -357,7 +559,6 @@ webhooks:
     service:
       name: admitd
       namespace: "admitd-system"
-      path: /mutate
       port: 443
   rules:
   - operations: [UPDATE]
@@ -375,7 +576,6 @@ webhooks:
     service:
       name: admitd
       namespace: "admitd-system"
-      path: /mutate
       port: 443
   rules:
   - operations: [CREATE, UPDATE]
@@ -386,6 +586,31 @@ webhooks:
   matchConditions:
   - name: only-the-codecoapp-crd
     expression: object.metadata.name == "codecoapps.codeco.he-codeco.eu"
+# Called only if the hook above has failed open, and the write would erase stored values.
+- name: codecoapp-crd-field.admitd.internal
+  failurePolicy: Fail
+  timeoutSeconds: 10
+  sideEffects: None
+  admissionReviewVersions: [v1]
+  clientConfig:
+    service:
+      name: admitd
+      namespace: "admitd-system"
+      port: 443
+  rules:
+  - operations: [CREATE, UPDATE]
+    apiGroups: [apiextensions.k8s.io]
+    apiVersions: [v1]
+    resources: [customresourcedefinitions]
+    scope: Cluster
+  matchConditions:
+  - name: drops-the-field
+    expression: >-
+      object.metadata.name == "codecoapps.codeco.he-codeco.eu" && oldObject != null
+      && oldObject.spec.versions.exists(version,
+      version.?schema.?openAPIV3Schema.?properties.?status.?properties.?appMetrics.?properties.?serviceMetrics.?items.?properties.?avgServiceFailure.hasValue())
+      && object.spec.versions.exists(version,
+      version.?schema.?openAPIV3Schema.?properties.?status.?properties.?appMetrics.?properties.?serviceMetrics.?items.?properties.optMap(declared, !has(declared.avgServiceFailure)).orValue(false))
 ---
 apiVersion: admissionregistration.k8s.io/v1
 kind: ValidatingWebhookConfiguration
@@ -403,7 +628,6 @@ webhooks:
     service:
       name: admitd
       namespace: "admitd-system"
-      path: /validate
       port: 443
   rules:
   - operations: [CREATE, UPDATE]
@@ -433,7 +657,6 @@ webhooks:
     service:
       name: admitd
       namespace: "admitd-system"
-      path: /validate
       port: 443
   rules:
   - operations: [UPDATE]

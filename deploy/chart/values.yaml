@@ -51,6 +51,10 @@ podDisruptionBudget:
 flowSchema:
   enabled: true
 
+# ValidatingAdmissionPolicies that limit admitd's account to admitd's work (docs/operations.md).
+confinement:
+  enabled: true
+
 networkPolicy:
   enabled: false
   # NetworkPolicy peers that may send reviews: the API servers' addresses. Anyone if empty.
