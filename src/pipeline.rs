@@ -5,7 +5,7 @@
 use crate::config::Config;
 use crate::findings::{Finding, Findings, Level, general};
 use crate::json::{Patch, Path};
-use crate::kinds::{Context, Health, Kind, Scope, Target, Write};
+use crate::kinds::{Context, Health, Kind, Placeholder, Scope, Target, Write};
 
 /// Where an object is on its way, in the order of a write.
 #[derive(Clone, Copy)]
@@ -15,6 +15,8 @@ pub enum Stage<'a> {
     Validation,
     /// The rules that need facts about other objects.
     References,
+    /// Whether a creation that has claimed its target should let another of its name overtake it.
+    Placeholder,
     /// Another object turned out to have the target.
     Conflict {
         target: &'a Target,
@@ -35,6 +37,8 @@ pub enum Next {
     Exempt,
     /// Go on to [`Stage::References`], and find out whether another object has `claim`.
     CrossCheck { claim: Option<Target> },
+    /// Hold the write back after its claim.
+    GiveWay(Placeholder),
     /// Send the status through admission, which fills it in.
     TouchStatus,
 }
@@ -79,6 +83,12 @@ pub fn evaluate(kind: &Kind, stage: Stage<'_>, write: &Write<'_>, context: &Cont
         }
         Stage::Validation => {}
         Stage::References => *findings = judge(&[Scope::References]),
+        Stage::Placeholder => {
+            let exclusive =
+                kind.exclusive.as_ref().filter(|_| write.old.is_none() && enforces_uniqueness(kind, config));
+            let placeholder = exclusive.and_then(|exclusive| (exclusive.placeholder)(write.object, context));
+            *next = placeholder.map_or(Next::Nothing, Next::GiveWay);
+        }
         Stage::Conflict { target, holder } => {
             kind.exclusive.iter().for_each(|exclusive| findings.add((exclusive.taken)(target, holder, config)))
         }

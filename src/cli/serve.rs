@@ -71,10 +71,7 @@ fn address(text: &str) -> anyhow::Result<SocketAddr> {
 }
 
 fn duration(text: &str) -> Result<Duration, &'static str> {
-    go::Duration::parse(text)
-        .and_then(|duration| duration.nanoseconds.try_into().ok())
-        .map(Duration::from_nanos)
-        .ok_or("write it like 30s or 720h")
+    go::Duration::parse_unsigned(text).ok_or("write it like 30s or 720h")
 }
 
 fn lifetime(text: &str) -> Result<Duration, &'static str> {

@@ -1,10 +1,13 @@
 //! What an admin sets: one YAML file, the same for the server and the offline commands. The file's schema and the
 //! chart's defaults are generated from these types.
 
+mod delay;
 mod parse;
 
 use std::collections::BTreeMap;
+use std::time::Duration;
 
+use delay::Delay;
 pub use parse::{ConfigError, defaults, parse, schema};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -113,6 +116,8 @@ pub struct Spd {
     #[schemars(with = "String", extend("enum" = HashGeneration::all()))]
     pub hash_generation: HashGeneration,
     pub default_target_api_version: bool,
+    /// How long Katalyst's empty SPD waits for the author's, such as `500ms`. 0 turns that off.
+    pub placeholder_delay: Delay,
 }
 
 #[derive(Clone, Copy, Debug, Deserialize, Serialize)]
@@ -131,7 +136,11 @@ impl HashGeneration {
 
 impl Default for Spd {
     fn default() -> Self {
-        Self { hash_generation: HashGeneration::Auto, default_target_api_version: true }
+        Self {
+            hash_generation: HashGeneration::Auto,
+            default_target_api_version: true,
+            placeholder_delay: Delay(Duration::from_millis(500)),
+        }
     }
 }
 

@@ -13,6 +13,11 @@ pub struct Duration {
 }
 
 impl Duration {
+    /// For settings, where a negative one has no meaning.
+    pub fn parse_unsigned(text: &str) -> Option<std::time::Duration> {
+        Self::parse(text)?.nanoseconds.try_into().ok().map(std::time::Duration::from_nanos)
+    }
+
     pub fn parse(text: &str) -> Option<Self> {
         let (negative, mut rest) = split_sign(text);
         let mut total: u64 = 0;

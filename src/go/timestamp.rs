@@ -37,6 +37,11 @@ impl Timestamp {
         })
     }
 
+    /// Zero if `earlier` is not.
+    pub fn since(self, earlier: Self) -> std::time::Duration {
+        (self.utc - earlier.utc).try_into().unwrap_or_default()
+    }
+
     /// Go's zero time, which is written as null.
     pub fn is_zero(self) -> bool {
         !self.has_nanoseconds && self.utc.to_ordinal_date() == (1, 1) && self.utc.as_hms() == (0, 0, 0)

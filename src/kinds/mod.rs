@@ -11,6 +11,8 @@ pub mod kpi_profile;
 pub mod pod;
 pub mod spd;
 
+use std::time::Duration;
+
 pub use facts::{
     Answer, Fact, Facts, Found, Labels, MAX_TARGETING, NoFacts, ObjectName, Query, Question, ServedKind, Target,
 };
@@ -85,6 +87,15 @@ pub struct Exclusive {
     pub rule: &'static Rule,
     /// The finding for an object whose target `holder` has.
     pub taken: fn(&Target, &str, &Config) -> Finding,
+    pub placeholder: fn(Json<'_>, &Context<'_>) -> Option<Placeholder>,
+}
+
+/// A new object that a controller makes in the absence of an author's, and that should let the author's overtake it.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Placeholder {
+    pub delay: Duration,
+    /// False where the workload's age cannot be told.
+    pub is_workload_new: bool,
 }
 
 impl Kind {

@@ -227,3 +227,39 @@ fn exemption_and_warn_only_hold_at_every_stage() {
     assert_eq!(effects(Config { warn_only: true, ..Config::default() }), ["", "warn", "warn", "warn", "", "warn"]);
     assert_eq!(effects(Config { exempt_namespaces: [NAMESPACE.into()].into(), ..Config::default() }), [""; 6]);
 }
+
+#[test]
+fn only_an_empty_owned_namesake_of_a_new_workload_gives_way() {
+    let created =
+        |object, second| with(object, "/metadata/creationTimestamp", format!("2026-03-01T12:00:0{second}Z").into());
+    let workload = created(deployment(NAMESPACE, "new"), 0);
+    let at = |second| created(placeholder(&workload), second);
+    let is_new = |config, object: Value| {
+        let mut world = World::new(config);
+        world.objects.push(workload.clone());
+        match world.evaluate(Stage::Placeholder, &object).next {
+            Next::GiveWay(placeholder) => Some(placeholder.is_workload_new),
+            _ => None,
+        }
+    };
+    assert_eq!([0, 1, 2].map(|second| is_new(Config::default(), at(second))), [Some(true), Some(true), None]);
+    let custom = with(
+        with(at(9), "/spec/targetRef/kind", "CloneSet".into()),
+        "/metadata/ownerReferences/0/kind",
+        "CloneSet".into(),
+    );
+    assert_eq!(is_new(Config::default(), custom), Some(false));
+    for (field, value) in [
+        ("/metadata/name", json!("other")),
+        ("/metadata/ownerReferences/0/name", json!("other")),
+        ("/metadata/ownerReferences/0/kind", json!("StatefulSet")),
+        ("/spec/businessIndicator", json!([{}])),
+        ("/spec/systemIndicator", json!([{}])),
+        ("/spec/extendedIndicator", json!([{}])),
+    ] {
+        assert_eq!(is_new(Config::default(), with(at(0), field, value)), None, "{field}");
+    }
+    for off in ["spd: {placeholderDelay: 0}", "spd: {placeholderDelay: 0s}", "warnOnly: true"] {
+        assert_eq!(is_new(crate::config::parse(off, &[]).unwrap(), at(0)), None, "{off}");
+    }
+}

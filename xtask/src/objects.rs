@@ -74,6 +74,13 @@ pub fn spd(namespace: &str, name: &str, deployment: &str) -> Value {
     object("workload.katalyst.kubewharf.io/v1alpha1", "ServiceProfileDescriptor", namespace, name, spec)
 }
 
+/// The empty SPD that Katalyst creates for a workload.
+pub fn placeholder(workload: &Value) -> Value {
+    let [namespace, name] = ["namespace", "name"].map(|key| workload["metadata"][key].as_str().unwrap());
+    let owned = with(spd(namespace, name, name), "/metadata/ownerReferences", json!([reference_to(workload)]));
+    with(owned, "/spec/baselinePercent", 100.into())
+}
+
 pub fn bounds(name: &str, lower: f64, upper: f64) -> Value {
     json!({"name": name, "indicators": [{"indicatorLevel": "LowerBound", "value": lower}, {"indicatorLevel": "UpperBound", "value": upper}]})
 }

@@ -6,6 +6,7 @@ mod generation;
 mod go_types;
 mod hash;
 mod indicator_rules;
+mod placeholder;
 mod spelling;
 mod target;
 
@@ -62,7 +63,12 @@ pub static KIND: Kind = Kind {
     },
     hash_annotation: Some(hash::HASH_ANNOTATION),
     target: target::of,
-    exclusive: Some(Exclusive { lease_prefix: "spd", rule: &target::DUPLICATE, taken: target::taken }),
+    exclusive: Some(Exclusive {
+        lease_prefix: "spd",
+        rule: &target::DUPLICATE,
+        taken: target::taken,
+        placeholder: placeholder::recognise,
+    }),
     refers_to: Resource::all_apps,
     keeps_references: |object, old| target::of(object, "") == target::of(old, ""),
     item_names: &["name", "aggregator"],

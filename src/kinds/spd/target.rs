@@ -1,6 +1,6 @@
 //! An SPD's `targetRef`: its form, its default and the workload behind it.
 
-use super::{Spd, SpdCheck};
+use super::SpdCheck;
 use crate::config::{APPS_KINDS, Config, Resource};
 use crate::findings::{Finding, Level, Rule, Text};
 use crate::json::{Json, Patch, Path};
@@ -8,6 +8,7 @@ use crate::kinds::{Answer, Check, Context, Found, Query, Scope, Target, Write};
 use crate::{names, text};
 
 pub const PROFILING_SWITCH: &[&str] = &["metadata", "annotations", "spd.katalyst.kubewharf.io/enable"];
+pub const CREATED: &[&str] = &["metadata", "creationTimestamp"];
 const PODLESS_KINDS: [&str; 12] = [
     "Service",
     "Endpoints",
@@ -189,14 +190,14 @@ pub static NO_PODS: SpdCheck = Check {
 };
 
 /// The target's metadata, where it is of one of the four `apps` kinds.
-fn workload(spd: &Spd<'_, '_>) -> Option<Answer> {
-    let [kind, name, api_version] = reference(spd.object).map(Json::text);
+pub fn workload(object: Json<'_>, context: &Context<'_>) -> Option<Answer> {
+    let [kind, name, api_version] = reference(object).map(Json::text);
     let resource =
         Resource::apps(kind).filter(|resource| resource.api_version == api_version && names::is_dns_subdomain(name))?;
-    let query = Query::named(resource, spd.context.namespace, name, &[PROFILING_SWITCH]);
-    let cached = spd.context.facts.objects(Query { may_lag: true, ..query.clone() })?;
+    let query = Query::named(resource, context.namespace, name, &[PROFILING_SWITCH, CREATED]);
+    let cached = context.facts.objects(Query { may_lag: true, ..query.clone() })?;
     // The workload may have been applied a moment ago, so only a live read is ground for a warning.
-    if cached.first().is_some_and(is_profiled) { Some(cached) } else { spd.context.facts.objects(query) }
+    if cached.first().is_some_and(is_profiled) { Some(cached) } else { context.facts.objects(query) }
 }
 
 pub static MISSING: SpdCheck = Check {
@@ -210,7 +211,7 @@ pub static MISSING: SpdCheck = Check {
     scopes: &[Scope::References],
     run: |spd, report| {
         let [kind, name, _] = reference(spd.object);
-        if workload(spd).is_some_and(|found| found.is_empty()) {
+        if workload(spd.object, spd.context).is_some_and(|found| found.is_empty()) {
             report.add(name, || format!("is no {} in this namespace", kind.text()));
         }
     },
@@ -226,7 +227,9 @@ pub static NOT_PROFILED: SpdCheck = Check {
     },
     scopes: &[Scope::References],
     run: |spd, report| {
-        if workload(spd).is_some_and(|found| found.first().is_some_and(|workload| !is_profiled(workload))) {
+        if workload(spd.object, spd.context)
+            .is_some_and(|found| found.first().is_some_and(|workload| !is_profiled(workload)))
+        {
             report.add(reference(spd.object)[1], || "is not enabled for profiling");
         }
     },
