@@ -23,7 +23,7 @@ libfuzzer_sys::fuzz_target!(|body: &[u8]| {
     for stage in [Stage::Validation, Stage::References, Stage::Repair, Stage::Audit] {
         verdict.findings.extend(evaluate(kind, stage, &request.write, &context).findings);
     }
-    serde_json::from_slice::<Value>(&verdict.into_reply(&request)).unwrap();
+    serde_json::from_slice::<Value>(&verdict.into_reply(&request.summary())).unwrap();
 
     // Parsers disagree about a repeated key, which the API server never sends.
     if let Some(mut object) = request.write.object.decode::<Value>()

@@ -10,8 +10,8 @@ use super::Cluster;
 use super::index::Index;
 use crate::kinds::{Fact, Facts, Kind, MAX_TARGETING, ObjectName, Question, Target};
 
-struct Inquiry<'c> {
-    cluster: &'c Cluster,
+pub struct Inquiry<'c> {
+    pub cluster: &'c Cluster,
     /// A review asks only a few questions.
     asked: RefCell<Vec<Asked>>,
 }
@@ -29,26 +29,39 @@ enum State {
 }
 
 impl Cluster {
+    pub fn inquiry(&self) -> Inquiry<'_> {
+        Inquiry { cluster: self, asked: RefCell::default() }
+    }
+
     /// The result of `run` once it has all it asks for, or with what there is at the deadline.
     pub async fn with_facts<T>(&self, deadline: Instant, run: impl Fn(&dyn Facts) -> T) -> T {
-        let mut inquiry = Inquiry { cluster: self, asked: RefCell::default() };
+        let mut inquiry = self.inquiry();
         loop {
             let result = run(&inquiry);
-            let open =
-                Vec::from_iter(inquiry.asked.get_mut().iter_mut().filter(|asked| matches!(asked.state, State::Open)));
-            if open.is_empty() {
+            if !inquiry.has_open_questions() {
                 return result;
             }
-            join_all(open.into_iter().map(async |asked| {
-                let answer = self.lookups.ask(&asked.question, asked.max_age, deadline).await;
-                asked.state = answer.map_or(State::Unanswerable, State::Answered);
-            }))
-            .await;
+            inquiry.answer(deadline).await;
         }
     }
 }
 
 impl Inquiry<'_> {
+    pub fn has_open_questions(&self) -> bool {
+        self.asked.borrow().iter().any(|asked| matches!(asked.state, State::Open))
+    }
+
+    /// Closes every open question, with or without an answer.
+    pub async fn answer(&mut self, deadline: Instant) {
+        let lookups = &self.cluster.lookups;
+        let open = self.asked.get_mut().iter_mut().filter(|asked| matches!(asked.state, State::Open));
+        let answers = Vec::from_iter(open.map(async |asked| {
+            let answer = lookups.ask(&asked.question, asked.max_age, deadline).await;
+            asked.state = answer.map_or(State::Unanswerable, State::Answered);
+        }));
+        join_all(answers).await;
+    }
+
     /// `None` for a kind that is turned off, and so not watched.
     fn read_index<T>(&self, kind: &Kind, read: impl FnOnce(&Index) -> T) -> Option<T> {
         self.cluster.tracked(kind).map(|tracked| read(&tracked.index.lock()))

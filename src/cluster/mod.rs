@@ -8,7 +8,7 @@ pub mod crd;
 pub mod fake;
 pub mod hook_path;
 mod index;
-mod inquiry;
+pub mod inquiry;
 pub mod list;
 pub mod lookup;
 pub mod raw_object;

@@ -86,6 +86,11 @@ impl ConfigurationKind {
         }
     }
 
+    /// Its hooks' name in the metrics.
+    pub fn label(self) -> &'static str {
+        &self.route()[1..]
+    }
+
     pub fn plural(self) -> &'static str {
         match self {
             Self::Mutating => "mutatingwebhookconfigurations",

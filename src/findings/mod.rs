@@ -120,6 +120,14 @@ impl Findings {
         }
     }
 
+    /// Leaves the others only counted.
+    pub fn keep_first(&mut self, count: usize) {
+        for finding in self.listed.split_off(count.min(self.listed.len())) {
+            *if finding.level == Level::Deny { &mut self.unlisted_denials } else { &mut self.unlisted_warnings } += 1;
+        }
+        self.listed.shrink_to_fit();
+    }
+
     pub fn add(&mut self, finding: Finding) {
         self.listed.extend((finding.level != Level::Off).then_some(finding));
     }

@@ -17,6 +17,11 @@ impl<'t> Excerpt<'t> {
         excerpt.parser.skip_space().is_none().then_some(excerpt.kept)
     }
 
+    /// Visits the members of the map that `text` starts with, as far as they go, and keeps nothing.
+    pub fn peek(text: &'t [u8], visit: impl FnMut(&mut Self, &'t [u8]) -> Option<()>) {
+        Self { parser: Parser::new(Read::from(text)), kept: Vec::with_capacity(64) }.members(visit);
+    }
+
     /// Keeps the member, with what `visit` keeps of the map that is its value.
     pub fn enter(&mut self, key: &[u8], visit: impl FnMut(&mut Self, &'t [u8]) -> Option<()>) -> Option<()> {
         self.write_key(key);

@@ -16,7 +16,7 @@ pub enum ParseError {
 }
 
 /// Parsed JSON, held in one arena.
-#[derive(Clone)]
+#[derive(Clone, Default)]
 pub struct Document(sonic_rs::Value);
 
 impl Document {

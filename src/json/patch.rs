@@ -6,6 +6,9 @@ use serde_json::{Value, json};
 
 use super::Json;
 
+/// Of the operations on items. No more could be stored: the API server's limit on a whole request is the same.
+const MAX_BYTES: usize = 3 << 20;
+
 /// Only ever adds or overwrites single fields, so whatever admitd does not know survives.
 #[derive(Default)]
 pub struct Patch {
@@ -18,6 +21,16 @@ pub struct Patch {
 impl Patch {
     pub fn is_empty(&self) -> bool {
         self.fields.is_empty() && self.items.is_empty()
+    }
+
+    /// In bytes, of the part that grows with the object.
+    pub fn size(&self) -> usize {
+        self.items.len()
+    }
+
+    /// Whether it has passed its limit, and is therefore incomplete.
+    pub fn is_cut_off(&self) -> bool {
+        self.size() > MAX_BYTES
     }
 
     /// Sets the string at `keys`, creating absent parents. A parent of another type is left for the
@@ -49,8 +62,12 @@ impl Patch {
         super::write_string(pointer(&[key]).as_str(), &mut after_index);
         after_index.extend_from_slice(br#","value":"#);
         let without_opening_quote = &after_index[1..];
-        self.items.reserve(values.size_hint().1.unwrap_or_default() * (before_index.len() + after_index.len() + 16));
+        let expected = values.size_hint().1.unwrap_or_default() * (before_index.len() + after_index.len() + 16);
+        self.items.reserve(expected.min(MAX_BYTES));
         for (index, value) in values {
+            if self.is_cut_off() {
+                return;
+            }
             self.items.extend_from_slice(&before_index);
             self.items.extend_from_slice(itoa::Buffer::new().format(index).as_bytes());
             self.items.extend_from_slice(without_opening_quote);

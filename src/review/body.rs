@@ -2,8 +2,26 @@
 
 use crate::json::{Document, Excerpt, ParseError};
 
+/// The namespace comes within this many.
+pub const HEAD_BYTES: usize = 2 << 10;
+
 pub fn parse(body: &[u8]) -> Result<Document, ParseError> {
     Document::parse(status_excerpt(body).as_deref().unwrap_or(body))
+}
+
+/// The request's namespace, from the start of a body. The API server writes it before the objects.
+pub fn namespace(start: &[u8]) -> &str {
+    let mut found = None;
+    Excerpt::peek(&start[..start.len().min(HEAD_BYTES)], |review, key| match key {
+        b"request" => review.enter(key, |request, key| {
+            let value = request.skip()?;
+            found = (key == b"namespace").then_some(value);
+            // Stops here once it is found.
+            found.is_none().then_some(())
+        }),
+        _ => review.skip().map(drop),
+    });
+    found.and_then(|quoted| str::from_utf8(quoted).ok()).unwrap_or_default().trim_matches('"')
 }
 
 /// Most reviews are of a status, and most of their text is two copies of a spec that no hook reads then. `None` for
@@ -68,6 +86,14 @@ mod tests {
         ] {
             assert_eq!(request_of(&members)["object"], whole, "{members}");
         }
+    }
+
+    #[test]
+    fn the_namespace_is_read_from_a_body_that_has_only_begun() {
+        let start =
+            r#"{"kind":"x","request":{"kind":{"namespace":"no"},"namespace":"shop","object":{"metadata":{"namespace":"#;
+        assert_eq!(namespace(start.as_bytes()), "shop");
+        assert!((0..start.len()).all(|length| ["", "shop"].contains(&namespace(&start.as_bytes()[..length]))));
     }
 
     #[test]

@@ -9,7 +9,7 @@ use kube::core::Status;
 use kube::core::response::{StatusCause, StatusDetails};
 use serde::Serialize;
 
-use super::Request;
+use super::Summary;
 use crate::findings::{Finding, Findings, Level};
 use crate::json::Patch;
 use crate::kinds::Kind;
@@ -26,6 +26,8 @@ pub enum Refusal {
     /// The request has no object.
     BadRequest,
     AlreadyExists,
+    /// Its defaults would not fit.
+    TooLarge,
     /// kubectl and client-go retry this one by themselves.
     Busy(&'static str),
     Unavailable(String),
@@ -94,10 +96,21 @@ impl Verdict {
         Self { refusal: Some(refusal), ..Self::default() }
     }
 
+    pub fn patching(patch: Patch, findings: Findings) -> Self {
+        match patch.is_cut_off() {
+            true => Self { findings, ..Self::refused(Refusal::TooLarge) },
+            false => Self { patch, findings, refusal: None },
+        }
+    }
+
+    pub fn allows(&self) -> bool {
+        matches!(self.decision(), Decision::Allowed | Decision::Patched)
+    }
+
     pub fn decision(&self) -> Decision {
         match self.refusal {
             _ if self.findings.denies() => Decision::Denied,
-            Some(Refusal::AlreadyExists | Refusal::BadRequest) => Decision::Denied,
+            Some(Refusal::AlreadyExists | Refusal::BadRequest | Refusal::TooLarge) => Decision::Denied,
             Some(Refusal::Busy(_) | Refusal::Unavailable(_)) => Decision::Retry,
             None if self.patch.is_empty() => Decision::Allowed,
             None => Decision::Patched,
@@ -109,13 +122,13 @@ impl Verdict {
         Vec::from_iter(self.findings.at(level).map(|finding| finding.rule.id).collect::<BTreeSet<_>>()).join(",")
     }
 
-    pub fn into_reply(self, request: &Request<'_>) -> Vec<u8> {
+    pub fn into_reply(self, request: &Summary) -> Vec<u8> {
         let status = request.kind.and_then(|kind| self.status(kind, request));
         let (warnings, audit_annotations) = (self.warnings(), self.audit_annotations());
         let patch = (status.is_none() && !self.patch.is_empty()).then(|| BASE64.encode(self.patch.into_bytes()));
         let patch_type = patch.as_ref().map(|_| "JSONPatch");
         let response = Response {
-            uid: request.uid,
+            uid: &request.uid,
             allowed: status.is_none(),
             status,
             warnings,
@@ -136,8 +149,8 @@ impl Verdict {
     }
 
     /// Why the write is not allowed, if it is not.
-    fn status(&self, kind: &Kind, request: &Request<'_>) -> Option<Status> {
-        let name = || text::plain(&text::shortened(request.name(), 253));
+    fn status(&self, kind: &Kind, request: &Summary) -> Option<Status> {
+        let name = || text::plain(&request.name);
         let (mut causes, mut retry_after_seconds) = (Vec::new(), 0);
         let (code, reason, message) = match &self.refusal {
             _ if self.findings.denies() => {
@@ -156,6 +169,11 @@ impl Verdict {
             }
             None => return None,
             Some(Refusal::BadRequest) => (400, "BadRequest", "the review has no object".into()),
+            Some(Refusal::TooLarge) => (
+                413,
+                "RequestEntityTooLarge",
+                "filling in this status takes over 3 MiB, admitd's limit; write fewer entries".into(),
+            ),
             Some(Refusal::AlreadyExists) => {
                 (409, "AlreadyExists", format!("{} \"{}\" already exists", kind.crd_name(), name()))
             }

@@ -3,6 +3,7 @@
 use crate::config::Config;
 use crate::json::{Json, ParseError};
 use crate::kinds::{self, Kind, Write};
+use crate::{names, text};
 
 /// A body that cannot be answered in its own protocol.
 #[derive(Debug, thiserror::Error)]
@@ -44,6 +45,17 @@ pub struct Request<'a> {
     user: Json<'a>,
 }
 
+/// What the reply, the log and the metrics need of a request, after its body is gone.
+pub struct Summary {
+    pub uid: String,
+    pub kind: Option<&'static Kind>,
+    pub operation: Operation,
+    pub namespace: String,
+    pub name: String,
+    pub username: String,
+    pub dry_run: bool,
+}
+
 impl<'a> Request<'a> {
     pub fn read(review: Json<'a>, config: &Config) -> Result<Self, Malformed> {
         let [api_version, request] = review.pick(["apiVersion", "request"]);
@@ -77,8 +89,11 @@ impl<'a> Request<'a> {
         self.write.object.at(&["metadata", "name"]).text()
     }
 
-    pub fn username(&self) -> &'a str {
-        self.user.get("username").text()
+    pub fn summary(&self) -> Summary {
+        let [namespace, name, username] = [self.namespace, self.name(), self.user.get("username").text()]
+            .map(|text| text::shortened(text, names::MAX_NAME_BYTES).into_owned());
+        let Self { kind, operation, dry_run, .. } = *self;
+        Summary { uid: self.uid.into(), kind, operation, namespace, name, username, dry_run }
     }
 
     pub fn is_server_side_apply(&self) -> bool {

@@ -23,34 +23,36 @@ use crate::tls::Serving;
 const HANDSHAKE_TIME: Duration = Duration::from_secs(10);
 /// Longer than the 90 s for which the API server reuses an idle connection, so that it closes first.
 const IDLE_TIME: Duration = Duration::from_secs(120);
-const BUFFER_BYTES: usize = 64 << 10;
+/// One TLS record. Every connection has such a buffer.
+const BUFFER_BYTES: usize = 16 << 10;
 
 pub struct Listener {
     pub router: Router,
     pub tls: Option<Arc<Serving>>,
-    pub max_connections: usize,
+    /// Time for an honest client to send its first request, before it may have to make way.
+    pub grace: Duration,
     pub lifecycle: Arc<Lifecycle>,
 }
 
 impl Listener {
     /// Returns once `stop` has fired and every connection has closed.
     pub async fn run(self, socket: TcpListener, stop: CancellationToken) {
-        let (connections, tasks, this) = (Connections::new(self.max_connections), TaskTracker::new(), Arc::new(self));
+        let (connections, tasks, this) = (Connections::new(self.grace), TaskTracker::new(), Arc::new(self));
         let accept = async {
             loop {
-                let Ok((stream, _)) = socket.accept().await else {
+                let Ok((stream, source)) = socket.accept().await else {
                     // Out of file descriptors, most likely.
                     sleep(Duration::from_millis(100)).await;
                     continue;
                 };
-                let (slot, this, stop) = (connections.open_slot().await, this.clone(), stop.child_token());
+                let Some(connection) = connections.open(source.ip()).await.map(Arc::new) else { continue };
+                let (this, stop) = (this.clone(), stop.child_token());
                 tasks.spawn(async move {
                     tokio::select! {
                         biased;
-                        () = this.connect(stream, &slot.connection, &stop) => {}
-                        () = slot.connection.evicted.notified() => {}
+                        () = connection.evicted.notified() => {}
+                        () = this.connect(stream, &connection, &stop) => {}
                     }
-                    drop(slot);
                 });
             }
         };

@@ -2,10 +2,12 @@
 
 mod admission;
 mod connections;
+mod examiner;
 mod intake;
 mod lifecycle;
 mod listener;
 mod routes;
+mod turns;
 
 use std::net::{Ipv4Addr, Ipv6Addr, SocketAddr};
 use std::sync::Arc;
@@ -15,18 +17,26 @@ use anyhow::Context;
 use intake::Intake;
 use lifecycle::Lifecycle;
 use listener::Listener;
+use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
 use tokio::net::{TcpListener, TcpSocket};
 use tokio::signal::unix::{SignalKind, signal};
 use tokio_util::sync::CancellationToken;
+use turns::Turns;
 
 use crate::callers::Callers;
 use crate::cluster::Cluster;
 use crate::metrics::Metrics;
+use crate::quota::Quota;
 use crate::repair::Repair;
 use crate::tls::{self, Serving};
 
-const MAX_CONNECTIONS: usize = 512;
-const MAX_OPS_CONNECTIONS: usize = 64;
+/// For a TLS handshake and a review's head.
+const REVIEW_GRACE: Duration = Duration::from_millis(500);
+const PROBE_GRACE: Duration = Duration::from_millis(100);
+/// For both listeners' connections, and as many again for calls to the API server.
+const OPEN_FILES: usize = 2 * (connections::MAX_PROVEN + 2 * connections::MAX_UNPROVEN);
+/// Of one namespace's findings and patches that are not sent yet.
+const VERDICT_BYTES: usize = 8 << 20;
 /// The longest that the shipped registration lets a review take.
 const CLOSING_TIME: Duration = Duration::from_secs(10);
 
@@ -45,7 +55,8 @@ struct Replica {
     serving: Arc<Serving>,
     lifecycle: Arc<Lifecycle>,
     intake: Intake,
-    large_turn: tokio::sync::Mutex<()>,
+    turns: Turns,
+    verdict_bytes: Quota,
     callers: Callers,
 }
 
@@ -76,6 +87,26 @@ fn bind(address: SocketAddr) -> anyhow::Result<TcpListener> {
     listen(address).or_else(without_ipv6).with_context(|| format!("cannot listen on {address}"))
 }
 
+/// Some container runtimes start with 1,024, which strangers' connections alone could use up.
+fn allow_open_files() {
+    let Rlimit { current, maximum } = getrlimit(Resource::Nofile);
+    let wanted = maximum.unwrap_or(u64::MAX).min(OPEN_FILES as u64);
+    if current.is_some_and(|current| current < wanted) {
+        setrlimit(Resource::Nofile, Rlimit { current: Some(wanted), maximum }).ok();
+    }
+}
+
+/// On a thread of its own, so that no review or list can make a probe late, and no scrape a review.
+fn run_apart(listener: Listener, socket: TcpListener) -> std::io::Result<()> {
+    let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
+    let socket = {
+        let _context = runtime.enter();
+        TcpListener::from_std(socket.into_std()?)?
+    };
+    std::thread::Builder::new().spawn(move || runtime.block_on(listener.run(socket, CancellationToken::new())))?;
+    Ok(())
+}
+
 /// Serves until SIGTERM or SIGINT.
 pub async fn run(settings: Settings, cluster: Cluster) -> anyhow::Result<()> {
     let (mut terminate, mut interrupt) = (signal(SignalKind::terminate())?, signal(SignalKind::interrupt())?);
@@ -86,7 +117,8 @@ pub async fn run(settings: Settings, cluster: Cluster) -> anyhow::Result<()> {
         serving: settings.tls.open()?.into(),
         lifecycle: Arc::default(),
         intake: Intake::default(),
-        large_turn: tokio::sync::Mutex::new(()),
+        turns: Turns::default(),
+        verdict_bytes: Quota::new(VERDICT_BYTES),
         callers: Callers::new(settings.tls.client_ca.is_some(), settings.secret_lifetime),
         cluster,
         metrics,
@@ -95,15 +127,13 @@ pub async fn run(settings: Settings, cluster: Cluster) -> anyhow::Result<()> {
     let (listen, ops_listen) = (socket.local_addr()?, ops_socket.local_addr()?);
     tracing::info!(version = env!("CARGO_PKG_VERSION"), %listen, %ops_listen, warn_only = replica.cluster.config.warn_only, "listening");
 
-    let listener =
-        |router, tls, max_connections| Listener { router, tls, max_connections, lifecycle: replica.lifecycle.clone() };
+    allow_open_files();
+    let listener = |router, tls, grace| Listener { router, tls, grace, lifecycle: replica.lifecycle.clone() };
     let stop = CancellationToken::new();
     let reviews = tokio::spawn(
-        listener(routes::reviews(replica), Some(replica.serving.clone()), MAX_CONNECTIONS).run(socket, stop.clone()),
+        listener(routes::reviews(replica), Some(replica.serving.clone()), REVIEW_GRACE).run(socket, stop.clone()),
     );
-    tokio::spawn(
-        listener(routes::operations(replica), None, MAX_OPS_CONNECTIONS).run(ops_socket, CancellationToken::new()),
-    );
+    run_apart(listener(routes::operations(replica), None, PROBE_GRACE), ops_socket)?;
 
     let background = async {
         let repair = async {

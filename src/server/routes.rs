@@ -14,30 +14,44 @@ use bytes::Bytes;
 use tokio::time::Instant;
 
 use super::Replica;
-use super::admission::{self, Hook};
+use super::admission::{self, Decided};
 use super::connections::Connection;
-use super::intake::Rejection;
+use super::intake::{self, Received, Rejection};
+use crate::cluster::registration::ConfigurationKind::{self, Mutating, Validating};
 use crate::findings::Level;
 use crate::json::Document;
 use crate::metrics::Readings;
-use crate::review::{self, Decision, Malformed, Request, Verdict};
+use crate::quota::Share;
+use crate::review::{self, Decision, Malformed, Summary, Verdict};
 use crate::{go, text};
 
 const DEFAULT_TIMEOUT: Duration = Duration::from_secs(10);
 
 #[derive(Clone, Copy)]
 enum Route {
-    Admission(Hook),
+    Admission(ConfigurationKind),
     Interpret,
+}
+
+/// A reply that holds its share of memory until it is sent.
+struct Reply {
+    text: Vec<u8>,
+    _memory: Share,
+}
+
+impl AsRef<[u8]> for Reply {
+    fn as_ref(&self) -> &[u8] {
+        &self.text
+    }
 }
 
 pub fn reviews(replica: &'static Replica) -> Router {
     let to = |route| post(move |request| replica.handle(route, request));
     Router::new()
-        .route("/mutate", to(Route::Admission(Hook::Mutate)))
-        .route("/mutate/{*secret}", to(Route::Admission(Hook::Mutate)))
-        .route("/validate", to(Route::Admission(Hook::Validate)))
-        .route("/validate/{*secret}", to(Route::Admission(Hook::Validate)))
+        .route("/mutate", to(Route::Admission(Mutating)))
+        .route("/mutate/{*secret}", to(Route::Admission(Mutating)))
+        .route("/validate", to(Route::Admission(Validating)))
+        .route("/validate/{*secret}", to(Route::Admission(Validating)))
         .route("/interpret", to(Route::Interpret))
         .with_state(())
 }
@@ -65,9 +79,8 @@ pub fn operations(replica: &'static Replica) -> Router {
 
 /// The caller's `?timeout=10s`, less the time that the answer needs to get back.
 fn time_allowed(query: Option<&str>) -> Duration {
-    let asked =
-        query.and_then(|query| go::Duration::parse(query.strip_prefix("timeout=")?)?.nanoseconds.try_into().ok());
-    asked.map_or(DEFAULT_TIMEOUT, Duration::from_nanos).min(3 * DEFAULT_TIMEOUT) * 4 / 5
+    let asked = query.and_then(|query| go::Duration::parse_unsigned(query.strip_prefix("timeout=")?));
+    asked.unwrap_or(DEFAULT_TIMEOUT).min(3 * DEFAULT_TIMEOUT) * 4 / 5
 }
 
 impl Replica {
@@ -75,36 +88,31 @@ impl Replica {
         let deadline = Instant::now() + time_allowed(request.uri().query());
         let (mut parts, body) = request.into_parts();
         let connection: Arc<Connection> = parts.extensions.remove().expect("the listener adds it");
-        if let Route::Admission(hook) = route
-            && !self.callers.admits(
-                hook.configuration(),
-                parts.uri.path(),
-                connection.has_client_certificate.load(Relaxed),
-            )
-        {
-            return self.refuse(StatusCode::UNAUTHORIZED, "unauthenticated", &"only the API server may call this");
+        if let Route::Admission(hook) = route {
+            if !self.callers.admits(hook, parts.uri.path(), connection.has_client_certificate.load(Relaxed)) {
+                intake::discard(body);
+                return self.refuse(StatusCode::UNAUTHORIZED, "unauthenticated", &"only the API server may call this");
+            }
+            connection.prove();
         }
         // The headers pin the connection's read buffer.
         drop(parts);
-        let received = match self.intake.receive(body).await {
+        let tenant_of: fn(&[u8]) -> &str = match route {
+            Route::Admission(_) => review::namespace,
+            // Anyone can call it, so all who do share one tenant that no namespace can be named as.
+            Route::Interpret => |_| "/interpret",
+        };
+        let body = match self.intake.receive(body, tenant_of, deadline).await {
             Ok(received) => received,
             Err(rejection) => return self.reject(rejection),
         };
         let started = Instant::now();
-        let (_working, bytes) = (connection.work(started), received.bytes.clone());
-        let reply = if received.is_large() {
-            // Off the workers, which go on with ordinary reviews, and one at a time, which bounds memory.
-            let Ok(turn) = tokio::time::timeout_at(deadline, self.large_turn.lock()).await else {
-                return self.reject(Rejection::Overloaded);
-            };
-            let judged = tokio::task::spawn_blocking(move || {
-                let _turn = turn;
-                tokio::runtime::Handle::current().block_on(self.answer(route, bytes, started, deadline))
-            });
-            let Ok(reply) = judged.await else { return StatusCode::INTERNAL_SERVER_ERROR.into_response() };
-            reply
-        } else {
-            self.answer(route, bytes, started, deadline).await
+        let reply = match route {
+            Route::Admission(hook) => {
+                let decided = admission::decide(self, hook, body, started, deadline).await;
+                decided.map(|decided| self.reply(hook, decided, started))
+            }
+            Route::Interpret => self.interpret(body, started).await,
         };
         match reply {
             Ok(reply) => {
@@ -116,42 +124,40 @@ impl Replica {
         }
     }
 
-    async fn answer(
-        &self,
-        route: Route,
-        bytes: Bytes,
-        started: Instant,
-        deadline: Instant,
-    ) -> Result<Vec<u8>, Malformed> {
-        let document = review::parse(&bytes)?;
-        let Route::Admission(hook) = route else { return self.interpret(&document, started) };
-        let request = Request::read(document.root(), &self.cluster.config)?;
-        let verdict = admission::decide(&self.cluster, hook, &request, started, deadline).await;
+    fn reply(&self, hook: ConfigurationKind, Decided { summary, verdict, memory }: Decided, started: Instant) -> Bytes {
         let decision = verdict.decision();
         if decision == Decision::Denied {
-            log_denial(&request, &verdict);
+            log_denial(&summary, &verdict);
         }
         verdict.findings.listed.iter().for_each(|finding| self.metrics.count_finding(finding));
-        let reply = verdict.into_reply(&request);
+        let text = verdict.into_reply(&summary);
         self.metrics.count_review(
             hook.label(),
-            request.kind,
-            request.operation.name(),
+            summary.kind,
+            summary.operation.name(),
             decision.label(),
             started.elapsed(),
         );
-        Ok(reply)
+        match memory {
+            Some(memory) => Bytes::from_owner(Reply { text, _memory: memory }),
+            None => text.into(),
+        }
     }
 
-    fn interpret(&self, document: &Document, started: Instant) -> Result<Vec<u8>, Malformed> {
-        let answer = review::interpret(document.root(), &self.cluster.config)?;
-        if let Some(reason) = &answer.reason {
-            let [namespace, name] =
-                document.root().get("request").pick(["namespace", "name"]).map(|field| loggable(field.text()));
-            tracing::info!(kind = answer.kind.map(|kind| kind.kind), namespace, name, reason, "unhealthy");
-        }
+    async fn interpret(&'static self, body: Received, started: Instant) -> Result<Bytes, Malformed> {
+        let work = |bytes: &[u8]| {
+            let document = Document::parse(bytes)?;
+            let answer = review::interpret(document.root(), &self.cluster.config)?;
+            if let Some(reason) = &answer.reason {
+                let names = document.root().get("request").pick(["namespace", "name"]);
+                let [namespace, name] = names.map(|field| text::plain(&text::shortened(field.text(), 253)));
+                tracing::info!(kind = answer.kind.map(|kind| kind.kind), namespace, name, reason, "unhealthy");
+            }
+            Ok::<_, Malformed>(answer)
+        };
+        let answer = self.turns.run(&body, work).await?;
         self.metrics.count_review("interpret", answer.kind, "health", answer.outcome, started.elapsed());
-        Ok(answer.reply)
+        Ok(answer.reply.into())
     }
 
     fn reject(&self, rejection: Rejection) -> Response {
@@ -173,21 +179,17 @@ impl Replica {
     }
 }
 
-fn loggable(text: &str) -> String {
-    text::plain(&text::shortened(text, 253))
-}
-
 /// Names and rule ids only: values come from the object's body.
-fn log_denial(request: &Request<'_>, verdict: &Verdict) {
+fn log_denial(request: &Summary, verdict: &Verdict) {
     tracing::info!(
-        user = loggable(request.username()),
+        user = text::plain(&request.username),
         operation = request.operation.name(),
         kind = request.kind.map(|kind| kind.kind),
-        namespace = loggable(request.namespace),
-        name = loggable(request.name()),
+        namespace = text::plain(&request.namespace),
+        name = text::plain(&request.name),
         rules = verdict.rule_ids(Level::Deny),
         dry_run = request.dry_run,
-        review = loggable(request.uid),
+        review = text::plain(&request.uid),
         "denied"
     );
 }

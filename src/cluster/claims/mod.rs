@@ -8,6 +8,7 @@
 mod awaited;
 mod lease;
 mod ledger;
+mod placeholder;
 mod protocol;
 mod sweep;
 #[cfg(test)]
@@ -52,6 +53,7 @@ pub struct Claims {
     /// Whether a rule about references may still deny a write, which must then claim nothing.
     pub must_follow_references: bool,
     ledger: Mutex<Ledger>,
+    placeholder_run: Mutex<Option<placeholder::Run>>,
     passes: Quota,
     reads: Quota,
     failures: FailureLog,
@@ -74,6 +76,7 @@ impl Claims {
             is_enforced: pipeline::enforces_uniqueness(tracked.kind, config),
             must_follow_references: pipeline::references_may_deny(tracked.kind, config),
             ledger: Mutex::default(),
+            placeholder_run: Mutex::default(),
             passes: Quota::new(MAX_PASSES),
             reads: Quota::new(MAX_READS),
             failures: FailureLog::new("claim a target"),

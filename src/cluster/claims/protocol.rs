@@ -24,9 +24,9 @@ const MAX_ATTEMPTS: usize = 32;
 const MAX_CACHED_RIVALS: usize = 8;
 
 /// A write that asks for a target.
-pub struct ClaimRequest<'a> {
+pub struct ClaimRequest {
     pub target: Target,
-    pub name: &'a str,
+    pub name: Box<str>,
     /// A creation that will fail if its name is taken. A server-side apply turns into an update instead.
     pub needs_free_name: bool,
     pub attempt: Attempt,
@@ -56,10 +56,10 @@ enum Pass {
     LostRace,
 }
 
-impl ClaimRequest<'_> {
+impl ClaimRequest {
     /// The API server stores no object with other names, and a forged review must not fill a Lease with them.
     fn is_possible(&self) -> bool {
-        names::is_dns_subdomain(self.name)
+        names::is_dns_subdomain(&self.name)
             && names::is_dns_label(&self.target.namespace)
             && self.target.is_possible()
             && self.attempt.uid.len() <= names::MAX_NAME_BYTES
@@ -67,7 +67,7 @@ impl ClaimRequest<'_> {
 }
 
 impl Claims {
-    pub async fn claim(&self, request: &ClaimRequest<'_>, deadline: Instant) -> Availability {
+    pub async fn claim(&self, request: &ClaimRequest, deadline: Instant) -> Availability {
         if !request.is_possible() {
             return Availability::Free;
         }
@@ -80,7 +80,7 @@ impl Claims {
         }
     }
 
-    async fn decide(&self, request: &ClaimRequest<'_>) -> Result<Availability, ApiError> {
+    async fn decide(&self, request: &ClaimRequest) -> Result<Availability, ApiError> {
         let give_up = Instant::now() + PATIENCE;
         // Objects older than their Lease are known only from the index.
         if timeout_at(give_up, self.tracked.wait_until_complete()).await.is_err() {
@@ -105,7 +105,7 @@ impl Claims {
         }
     }
 
-    async fn pass(&self, request: &ClaimRequest<'_>) -> Result<Pass, ApiError> {
+    async fn pass(&self, request: &ClaimRequest) -> Result<Pass, ApiError> {
         use Pass::{Decided, LostRace, RivalInFlight};
         let target = &request.target;
         let _share = self.passes.take(&target.namespace, 1).await;
@@ -147,7 +147,7 @@ impl Claims {
         }
 
         // 3. Take it over if no attempt is unfinished, or this write has the holder's own name.
-        if !unfinished.is_empty() && *claim.holder != *request.name {
+        if !unfinished.is_empty() && claim.holder != request.name {
             return Ok(RivalInFlight(claim));
         }
         let lease = self.lease_for(request, Some(&claim), unfinished);
@@ -159,29 +159,29 @@ impl Claims {
     }
 
     /// With the request's attempt after the `earlier` ones, and conditional on what it `replaces`.
-    fn lease_for(&self, request: &ClaimRequest<'_>, replaces: Option<&Claim>, mut earlier: Vec<Attempt>) -> Lease {
+    fn lease_for(&self, request: &ClaimRequest, replaces: Option<&Claim>, mut earlier: Vec<Attempt>) -> Lease {
         if earlier.len() >= MAX_ATTEMPTS {
             earlier = vec![Attempt::unknown(format!("before-{}", request.attempt.review).into())];
         }
         earlier.push(request.attempt.clone());
         let (uid, resource_version) =
             replaces.map(|old| (old.uid.clone(), old.resource_version.clone())).unwrap_or_default();
-        Claim { holder: request.name.into(), attempts: earlier.into(), uid, resource_version }
+        Claim { holder: request.name.clone(), attempts: earlier.into(), uid, resource_version }
             .to_lease(self.prefix, &request.target)
     }
 
     /// The cached objects that have the request's name or target. The cache only says where to look.
-    fn cached_rivals(&self, request: &ClaimRequest<'_>) -> Vec<Box<str>> {
+    fn cached_rivals(&self, request: &ClaimRequest) -> Vec<Box<str>> {
         let index = self.tracked.index.lock();
-        let own = ObjectName::new(&request.target.namespace, request.name);
+        let own = ObjectName::new(&request.target.namespace, &request.name);
         let namesake = index.get(&own).map(|_| &own);
         let others = index.targeting(&request.target).filter(|name| **name != own).take(MAX_CACHED_RIVALS);
         namesake.into_iter().chain(others).map(|name| name.name.clone()).collect()
     }
 
     /// How the object of that name stands in the request's way, if by a live read it does.
-    async fn find_obstacle(&self, name: &str, request: &ClaimRequest<'_>) -> Result<Option<Availability>, ApiError> {
-        let is_own_name = name == request.name;
+    async fn find_obstacle(&self, name: &str, request: &ClaimRequest) -> Result<Option<Availability>, ApiError> {
+        let is_own_name = *name == *request.name;
         if is_own_name && !request.needs_free_name {
             return Ok(None);
         }

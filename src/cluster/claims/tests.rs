@@ -8,7 +8,7 @@ use crate::cluster::fake::{self, Server, spd};
 use crate::cluster::index::Entry;
 use crate::cluster::tracked::Phase;
 use crate::cluster::watch::Event;
-use crate::kinds::ObjectName;
+use crate::kinds::{ObjectName, Placeholder};
 
 const SECOND: Duration = Duration::from_secs(1);
 
@@ -54,16 +54,15 @@ fn is_unfinished(claims: &Claims, holder: &str) -> bool {
     !claims.with_ledger(|ledger, index| ledger.unfinished(index, &target("web"), &claim_by(holder))).is_empty()
 }
 
-/// The object `mine` asks for `web`, while the API server does as scripted.
+/// The object `mine` asks for `web`.
+fn request() -> ClaimRequest {
+    let (target, attempt) = (target("web"), attempt("mine"));
+    ClaimRequest { target, name: "mine".into(), needs_free_name: true, attempt, is_read_only: false }
+}
+
+/// That request, while the API server does as scripted.
 async fn claim_while(claims: &Claims, script: impl Future<Output = ()>) -> Availability {
-    let request = ClaimRequest {
-        target: target("web"),
-        name: "mine",
-        needs_free_name: true,
-        attempt: attempt("mine"),
-        is_read_only: false,
-    };
-    tokio::join!(claims.claim(&request, Instant::now() + 4 * SECOND), script).0
+    tokio::join!(async { claims.claim(&request(), Instant::now() + 4 * SECOND).await }, script).0
 }
 
 /// Steps 1 and 2 where the Lease exists. Returns the read of its holder.
@@ -213,4 +212,27 @@ async fn the_sweep_passes_a_lease_that_fails_and_looks_up_no_impossible_holder()
         () = claims.sweep() => unreachable!(),
         () = script => {}
     }
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_placeholder_is_held_until_it_is_overtaken_and_a_run_of_unknown_age_only_briefly() {
+    let (claims, _) = start();
+    let held_millis = async |is_workload_new| {
+        let started = Instant::now();
+        claims.give_way(&request(), Placeholder { delay: SECOND / 2, is_workload_new }, started + 4 * SECOND).await;
+        started.elapsed().as_millis()
+    };
+    for expected in [500, 500, 500, 500, 0, 0] {
+        assert_eq!(held_millis(false).await, expected);
+    }
+    assert_eq!(held_millis(true).await, 500);
+    advance(SECOND).await;
+    assert_eq!(held_millis(false).await, 500);
+
+    let overtake = async {
+        tokio::time::sleep(SECOND / 10).await;
+        store(&claims, "mine", "web");
+        claims.tracked.index_changes.send_replace(());
+    };
+    assert_eq!(tokio::join!(held_millis(true), overtake).0, 100);
 }
