@@ -1,13 +1,11 @@
 //! Every rule, set off in process. The API-server tests run the same fixtures for real.
 
-#[path = "../../tests/support/fixtures.rs"]
-mod fixtures;
-
 use std::collections::BTreeSet;
 use std::sync::Arc;
 use std::time::Duration;
 
 use serde_json::{Value, json};
+use xtask::fixtures;
 use xtask::objects::*;
 
 use super::*;

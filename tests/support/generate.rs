@@ -9,13 +9,6 @@ pub fn pick<T: Clone>(rng: &mut Rng, choices: &[T]) -> T {
     choices[rng.usize(..choices.len())].clone()
 }
 
-/// Of `value`, which is at `at`, and of everything in it.
-pub fn pointers(value: &Value, at: &str) -> Vec<String> {
-    let fields = value.as_object().into_iter().flatten().map(|(key, child)| (key.replace('/', "~1"), child));
-    let items = value.as_array().into_iter().flatten().enumerate().map(|(index, child)| (index.to_string(), child));
-    fields.chain(items).flat_map(|(step, child)| pointers(child, &format!("{at}/{step}"))).chain([at.into()]).collect()
-}
-
 /// Puts an odd value in the place of one field at or below `root`.
 pub fn damage(rng: &mut Rng, mut object: Value, root: &str) -> Value {
     let odd = json!([null, "", "x", "Web_1", "1e1.5", "-1", "<&>\u{8}\u{2028}é😀", 0, -1, 7, 70_000, 0.5, 1e21, true, [], {}, [{}], {"name": "x"}]);

@@ -1,6 +1,5 @@
 //! What the tests share.
 
-pub mod fixtures;
 pub mod gate;
 pub mod generate;
 pub mod latch;
@@ -20,7 +19,7 @@ pub use xtask::cluster::*;
 pub use xtask::objects::*;
 pub use xtask::process::Ran;
 pub use xtask::replica::{Options, Replica};
-pub use xtask::{at_once, repository, wait_for, wait_until};
+pub use xtask::{at_once, fixtures, repository, wait_for, wait_until};
 
 pub const BINARY: &str = env!("CARGO_BIN_EXE_admitd");
 pub const SERVICES: &str = "/spec/codecoapp-msspec";

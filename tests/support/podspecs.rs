@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use fastrand::Rng;
 
-use super::generate::{pick, pointers};
+use super::generate::pick;
 use super::*;
 
 /// The maps whose keys their author chooses.

@@ -3,6 +3,7 @@
 
 pub mod client;
 pub mod cluster;
+pub mod fixtures;
 pub mod objects;
 pub mod pki;
 pub mod plane;

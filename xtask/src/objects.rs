@@ -140,6 +140,13 @@ pub fn with(mut object: Value, pointer: &str, value: Value) -> Value {
     object
 }
 
+/// Of `value`, which is at `at`, and of everything in it.
+pub fn pointers(value: &Value, at: &str) -> Vec<String> {
+    let fields = value.as_object().into_iter().flatten().map(|(key, child)| (key.replace('/', "~1"), child));
+    let items = value.as_array().into_iter().flatten().enumerate().map(|(index, child)| (index.to_string(), child));
+    fields.chain(items).flat_map(|(step, child)| pointers(child, &format!("{at}/{step}"))).chain([at.into()]).collect()
+}
+
 fn group_version_kind(object: &Value) -> Value {
     let api_version = object["apiVersion"].as_str().unwrap();
     let (group, version) = api_version.split_once('/').unwrap_or(("", api_version));
@@ -154,6 +161,16 @@ pub fn review(object: &Value, old: Option<&Value>, sub_resource: &str) -> Value 
         "operation": if old.is_some() { "UPDATE" } else { "CREATE" }, "userInfo": user, "object": object, "oldObject": old, "dryRun": false,
     });
     json!({"apiVersion": "admission.k8s.io/v1", "kind": "AdmissionReview", "request": request})
+}
+
+/// With the request's members in the API server's order.
+pub fn serialize(review: &Value) -> String {
+    const ORDER: [&str; 9] =
+        ["uid", "kind", "subResource", "requestKind", "name", "namespace", "operation", "userInfo", "object"];
+    let mut members = Vec::from_iter(review["request"].as_object().unwrap());
+    members.sort_by_key(|(key, _)| ORDER.iter().position(|known| known == key).unwrap_or(ORDER.len()));
+    let request = Vec::from_iter(members.iter().map(|(key, value)| format!(r#""{key}":{value}"#))).join(",");
+    format!(r#"{{"kind":{},"apiVersion":{},"request":{{{request}}}}}"#, review["kind"], review["apiVersion"])
 }
 
 /// What Karmada sends to an interpreter.

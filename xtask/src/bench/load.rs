@@ -4,6 +4,7 @@ use std::time::{Duration, Instant};
 
 use base64::prelude::{BASE64_STANDARD, Engine};
 use serde_json::Value;
+use xtask::objects::serialize;
 use xtask::process::Process;
 use xtask::wire::{self, Link, Peer};
 
@@ -14,16 +15,6 @@ pub struct Contestant<'a> {
     pub process: &'a Process,
     pub peer: &'a Peer,
     pub path: &'a str,
-}
-
-/// With the request's members in the API server's order.
-pub fn serialize(review: &Value) -> String {
-    const ORDER: [&str; 9] =
-        ["uid", "kind", "subResource", "requestKind", "name", "namespace", "operation", "userInfo", "object"];
-    let mut members = Vec::from_iter(review["request"].as_object().unwrap());
-    members.sort_by_key(|(key, _)| ORDER.iter().position(|known| known == key).unwrap_or(ORDER.len()));
-    let request = Vec::from_iter(members.iter().map(|(key, value)| format!(r#""{key}":{value}"#))).join(",");
-    format!(r#"{{"kind":{},"apiVersion":{},"request":{{{request}}}}}"#, review["kind"], review["apiVersion"])
 }
 
 impl Contestant<'_> {

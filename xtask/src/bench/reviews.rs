@@ -4,7 +4,7 @@ use serde_json::{Value, json};
 use xtask::objects::*;
 use xtask::replica::{Options, Replica};
 
-use super::load::{Contestant, cpu_per_review, serialize};
+use super::load::{Contestant, cpu_per_review};
 use super::{Bench, chart, peers, table};
 
 fn size(review: &Value) -> String {

@@ -2,7 +2,8 @@
 
 use serde::Deserialize;
 use serde_json::{Value, json};
-use xtask::objects::*;
+
+use crate::objects::*;
 
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
@@ -14,7 +15,7 @@ pub struct Fixture {
 }
 
 pub fn all() -> Vec<Fixture> {
-    let expanded = include_str!("../fixtures/rules.yaml")
+    let expanded = include_str!("../../tests/fixtures/rules.yaml")
         .replace("/$SERVICE", "/spec/codecoapp-msspec/0")
         .replace("$SERVICE", "spec.codecoapp-msspec[0]");
     serde_json::from_value(from_yaml(&expanded).remove(0)).unwrap()
