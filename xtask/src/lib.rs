@@ -10,6 +10,7 @@ pub mod plane;
 pub mod process;
 pub mod replica;
 pub mod service;
+pub mod shapes;
 pub mod tools;
 pub mod wire;
 

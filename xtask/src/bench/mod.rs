@@ -6,6 +6,7 @@ mod offline;
 mod peers;
 mod reviews;
 mod scale;
+mod worst;
 mod writes;
 
 use std::path::PathBuf;
@@ -21,6 +22,8 @@ enum Part {
     Status,
     /// Every other review, beside the floor
     Reviews,
+    /// The reviews that cost most for their size
+    Worst,
     /// Writes through the API server
     Writes,
     /// 20,000 SPDs: memory, start-up, repair and audit
@@ -38,10 +41,13 @@ pub struct Flags {
     /// Rounds of each measurement, of which the median counts
     #[arg(long, default_value_t = 7)]
     rounds: usize,
+    /// How many shapes to generate in the hunt for the worst
+    #[arg(long, default_value_t = 3_000)]
+    shapes: usize,
     /// Also draw docs/performance.svg
     #[arg(long)]
     chart: bool,
-    /// Of the other reviews, only those whose name contains this
+    /// Of the other reviews and the shapes, only those whose name contains this
     #[arg(long, value_name = "TEXT", default_value = "", hide_default_value = true)]
     matching: String,
     /// Measure this admitd, such as the image's, instead of building one
@@ -64,6 +70,7 @@ pub fn run(flags: Flags) -> Result<()> {
     let parts = [
         (Part::Status, reviews::status as fn(&Bench)),
         (Part::Reviews, reviews::others),
+        (Part::Worst, worst::run),
         (Part::Writes, writes::run),
         (Part::Scale, scale::run),
         (Part::Start, scale::start_with_many),
