@@ -34,14 +34,25 @@ pub fn plain(text: &str) -> String {
 
 /// The candidate that `typed` is most likely a slip of.
 pub fn closest<'c>(typed: &str, candidates: impl IntoIterator<Item = &'c str>) -> Option<&'c str> {
+    closest_within(typed, candidates, &mut { usize::MAX })
+}
+
+/// The same, unless it would compare more pairs of letters than are left in `budget`.
+pub fn closest_within<'c>(
+    typed: &str,
+    candidates: impl IntoIterator<Item = &'c str>,
+    budget: &mut usize,
+) -> Option<&'c str> {
     if typed.is_empty() || typed.len() > MAX_QUOTED_CHARS {
         return None;
     }
     let tolerated = (typed.len() / 3).min(3);
+    let is_possible = |candidate: &&str| candidate.len().abs_diff(typed.len()) <= tolerated && *candidate != typed;
+    let possible = Vec::from_iter(candidates.into_iter().filter(is_possible).take(*budget / typed.len().pow(2) + 1));
+    *budget = budget.checked_sub(possible.len() * typed.len().pow(2))?;
     let lowered = typed.to_lowercase();
-    candidates
+    possible
         .into_iter()
-        .filter(|candidate| *candidate != typed && candidate.len().abs_diff(typed.len()) <= tolerated)
         .map(|candidate| (strsim::osa_distance(&lowered, &candidate.to_lowercase()), candidate))
         .filter(|(distance, _)| *distance <= tolerated)
         .min()
@@ -97,6 +108,13 @@ mod tests {
         assert_eq!(closest("upperbound", ["LowerBound", "UpperBound"]), Some("UpperBound"));
         assert_eq!(closest("bakcend", ["frontend", "backend"]), Some("backend"));
         assert_eq!(closest("database", ["frontend", "backend"]), None);
+    }
+
+    #[test]
+    fn a_search_that_is_over_its_budget_is_not_begun() {
+        let mut budget = 120;
+        let mut search = || closest_within("bakcend", ["frontend", "db", "backend"], &mut budget);
+        assert_eq!([search(), search()], [Some("backend"), None]);
     }
 
     #[test]

@@ -15,6 +15,8 @@ const MAX_COMPARED: usize = 100_000;
 /// Findings that get a "did you mean" from a list that grows with the object. Without a limit the
 /// cost would be quadratic.
 const MAX_SUGGESTIONS: usize = 10;
+/// Pairs of letters that those may compare in all, which takes about a millisecond.
+const SPELLING_BUDGET: usize = 200_000;
 
 /// The words of one finding. `problem` continues a sentence that starts with the field's value.
 pub struct Text {
@@ -65,11 +67,22 @@ pub struct Report<'a> {
     denials: usize,
     warnings: usize,
     suggestions: usize,
+    spelling_budget: usize,
 }
 
 impl<'a> Report<'a> {
     pub fn new(object: Json<'a>, levels: &'a BTreeMap<String, Level>, purpose: Purpose) -> Self {
-        Self { object, levels, purpose, current: None, marks: Vec::new(), denials: 0, warnings: 0, suggestions: 0 }
+        Self {
+            object,
+            levels,
+            purpose,
+            current: None,
+            marks: Vec::new(),
+            denials: 0,
+            warnings: 0,
+            suggestions: 0,
+            spelling_budget: SPELLING_BUDGET,
+        }
     }
 
     /// Attributes what follows to `rule`, and says whether it needs to run at all.
@@ -110,7 +123,10 @@ impl<'a> Report<'a> {
     }
 
     pub fn suggest<'c>(&mut self, typed: &str, candidates: impl IntoIterator<Item = &'c str>) -> Option<String> {
-        self.suggest_with(|| text::suggestion(typed, candidates))
+        let mut budget = self.spelling_budget;
+        let remedy = self.suggest_with(|| text::closest_within(typed, candidates, &mut budget).map(text::did_you_mean));
+        self.spelling_budget = budget;
+        remedy
     }
 
     /// For a remedy whose search takes time that grows with the object.
