@@ -3,6 +3,7 @@
 use foldhash::{HashMap, HashMapExt};
 
 use super::ObjectCheck;
+use super::view::MAX_ITEMS;
 use crate::config::Config;
 use crate::findings::{Finding, Level, Rule};
 use crate::json::{Json, Patch, Path};
@@ -38,7 +39,7 @@ const SAME_POD: [(Identify, Identify); 4] = {
 
 /// The entries that have a value (`true`) or lack one (`false`).
 fn entries(object: Json<'_>, with_value: bool) -> Vec<Entry<'_>> {
-    let items = object.at(SERVICE_METRICS).items();
+    let items = object.at(SERVICE_METRICS).items().take(MAX_ITEMS);
     let mut entries = Vec::with_capacity(items.len());
     for (position, item) in items.enumerate().filter(|(_, item)| item.is_map()) {
         let [pod, cluster, service, failure] = item.pick(["podName", "clusterName", "serviceName", SERVICE_FAILURE]);

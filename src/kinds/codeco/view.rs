@@ -4,6 +4,10 @@ use foldhash::HashMap;
 
 use crate::json::Json;
 
+/// Of a view's lists, which take 50 times the memory of an item that is only `{}`. More than this many do not fit in
+/// the largest object unless some are at fault, so looking no further lets none through.
+pub const MAX_ITEMS: usize = 120_000;
+
 pub struct App<'a> {
     pub object: Json<'a>,
     pub spec: Json<'a>,
@@ -45,7 +49,7 @@ pub struct Channel<'a> {
 impl<'a> App<'a> {
     pub fn new(object: Json<'a>) -> Self {
         let spec = object.get("spec");
-        let services = spec.get("codecoapp-msspec").items();
+        let services = spec.get("codecoapp-msspec").items().take(MAX_ITEMS);
         let own_name = spec.get("appName").as_str().unwrap_or(object.at(&["metadata", "name"]).text());
         // Only a guess, so a long list of empty services must not make it large.
         let expected = services.len().min(4_096);
@@ -62,7 +66,7 @@ impl<'a> App<'a> {
             let [name, podspec, channels] = entry.pick(["serviceName", "podspec", "serviceChannels"]);
             app.service_positions.entry(name.text()).or_insert(service);
             app.services.push(Service { name, podspec });
-            for channel in channels.items() {
+            for channel in channels.items().take(MAX_ITEMS - app.channels.len()) {
                 let [name, class, settings, other] =
                     channel.pick(["channelName", "serviceClass", "advancedChannelSettings", "otherService"]);
                 let [peer_app, peer, port] = other.pick(["appName", "serviceName", "port"]);

@@ -5,6 +5,7 @@ use smallvec::SmallVec;
 
 use super::volumes::Source;
 use crate::json::Json;
+use crate::kinds::codeco::view::MAX_ITEMS;
 
 const DEFAULT_GRACE_SECONDS: i64 = 30;
 
@@ -61,10 +62,10 @@ impl<'a> Pod<'a> {
         let [run_as_user, run_as_non_root, seccomp] =
             security_context.pick(["runAsUser", "runAsNonRoot", "seccompProfile"]);
         let mut containers = SmallVec::new();
-        for container in regular.items() {
+        for container in regular.items().take(MAX_ITEMS) {
             containers.push(Container::new(container, Role::Regular));
         }
-        for container in init.items() {
+        for container in init.items().take(MAX_ITEMS - containers.len()) {
             let is_sidecar = container.get("restartPolicy").text() == "Always";
             containers.push(Container::new(container, if is_sidecar { Role::Sidecar } else { Role::Init }));
         }
