@@ -2,16 +2,6 @@
 
 use crate::support::*;
 
-const FIELD: &str = "/spec/versions/0/schema/openAPIV3Schema/properties/status/properties/appMetrics/properties/serviceMetrics/items/properties/avgServiceFailure";
-
-fn store_measured(cluster: &Cluster) -> Value {
-    let stored = cluster.api.create(&app("default", "shop", 1)).ok();
-    cluster
-        .api
-        .set_status(&stored, with(app_status(2), "/appMetrics/serviceMetrics/1/avgServiceFailure", "0.75".into()))
-        .ok()
-}
-
 #[test]
 fn the_field_and_its_values_survive_acm_being_applied_again_or_replaced() {
     for mode in ["--server-side=false", "--server-side=true"] {
@@ -21,8 +11,8 @@ fn the_field_and_its_values_survive_acm_being_applied_again_or_replaced() {
         cluster.install();
         let _replica = serve(&cluster);
         cluster.wait_for_crd_field();
-        let with_field = with(json!({"spec": before}), FIELD, json!({"type": "string"}));
-        let stored = store_measured(&cluster);
+        let with_field = with(json!({"spec": before}), CRD_FIELD, json!({"type": "string"}));
+        let stored = store_measured(&cluster, "shop");
 
         let upgraded = with(acms.clone(), "/spec/names/shortNames", json!(["capp"]));
         cluster.kubectl(&["apply", mode, "-f", "-"], &upgraded).ok();
@@ -36,23 +26,28 @@ fn the_field_and_its_values_survive_acm_being_applied_again_or_replaced() {
 }
 
 #[test]
-fn a_field_lost_while_admitd_was_down_returns_with_its_values() {
+fn a_field_lost_with_the_hooks_failing_open_returns_with_its_values() {
     let cluster = installed_cluster();
     let replica = serve(&cluster);
     cluster.wait_for_crd_field();
-    let stored = store_measured(&cluster);
+    let stored = store_measured(&cluster, "shop");
     drop(replica);
     // A hash to mend: a repair that wrote too early would erase the hidden values.
     cluster.api.merge(&stored, json!({"metadata": {"annotations": {APP_HASH: "stale"}}})).ok();
-    cluster.kubectl(&["replace", "-f", "-"], crd("codeco")).ok();
+    cluster.edit_hooks(|hook| hook["failurePolicy"] = "Ignore".into());
+    wait_until("the hooks to fail open", || cluster.kubectl(&["replace", "-f", "-"], crd("codeco")).code == Some(0));
     wait_until("the values to be hidden", || failures(&cluster.api.read(&stored)) == ["absent", "absent"]);
 
     // As when the Service does not route to the replica yet, the first touches pass unchanged.
-    let path = |path: &str| json!([{"op": "add", "path": "/webhooks/3/clientConfig/service/path", "value": path}]);
-    cluster.api.json_patch(MUTATING, path("/nowhere")).ok();
+    let paths = |path: &str| {
+        let set =
+            |hook| json!({"op": "add", "path": format!("/webhooks/{hook}/clientConfig/service/path"), "value": path});
+        json!([3, 4].map(set))
+    };
+    cluster.api.json_patch(MUTATING, paths("/nowhere")).ok();
     let _replica = serve(&cluster);
     let_repair_catch_up(&cluster, &cluster.api.create(&spd("default", "witness", "witness")).ok());
-    cluster.api.json_patch(MUTATING, path("/mutate")).ok();
+    cluster.api.json_patch(MUTATING, paths(&cluster.hook_path("/mutate"))).ok();
     let mended = wait_for("the hash", || {
         Some(cluster.api.read(&stored)).filter(|stored| annotation(stored, APP_HASH) == app_hash(stored))
     });

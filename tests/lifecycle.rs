@@ -50,18 +50,20 @@ fn replacing_every_replica_under_load_fails_no_write() {
 #[ignore = "takes 100 s"]
 fn an_idle_connection_outlives_the_api_servers_ninety_seconds() {
     let (cluster, namespace) = shared();
-    let request = wire::post(
-        &cluster.hook_path("/validate"),
-        review(&app(&namespace, "shop", 1), None, "").to_string().as_bytes(),
-    );
+    let request = || {
+        wire::post(
+            &cluster.hook_path("/validate"),
+            review(&app(&namespace, "shop", 1), None, "").to_string().as_bytes(),
+        )
+    };
     let mut link = cluster.peer(&cluster.replica).connect().unwrap();
-    link.exchange(&request).unwrap();
+    link.exchange(&request()).unwrap();
 
     // The read ends early if admitd closes the connection.
     let started = Instant::now();
     link.0.get_ref().sock.set_read_timeout(Some(Duration::from_secs(100))).unwrap();
     assert!(wire::Message::read(&mut link.0).is_err() && started.elapsed().as_secs() >= 99);
-    assert_eq!(link.exchange(&request).unwrap().json()["response"]["allowed"], true);
+    assert_eq!(link.exchange(&request()).unwrap().json()["response"]["allowed"], true);
 }
 
 #[test]

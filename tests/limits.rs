@@ -89,14 +89,7 @@ fn an_object_of_over_a_mebibyte_can_be_updated() {
 fn a_flood_stays_within_the_charts_memory_limit_while_ordinary_reviews_are_answered() {
     let cluster = installed_cluster();
     let replica = serve(&cluster);
-    rustix::process::setrlimit(
-        rustix::process::Resource::Nofile,
-        rustix::process::Rlimit {
-            current: Some(4096),
-            ..rustix::process::getrlimit(rustix::process::Resource::Nofile)
-        },
-    )
-    .unwrap();
+    allow_many_files();
     let (peer, is_done) = (cluster.peer(&replica), AtomicBool::new(false));
     let filled = |services: String| {
         review(&with(app("default", "flood", 1), SERVICES, "FILL".into()), None, "")

@@ -31,9 +31,8 @@ fn memory_grows_with_names_and_not_with_bodies_or_secrets_also_through_a_relist(
     proxy.cut_watches();
     wait_until("the relist", || replica.metric("admitd_stored_objects", &[]) == 9_999.0);
 
-    // The bodies alone are 40 MB, and so are the Secrets. An unoptimised binary's own pages do not count.
-    let peak = replica.process.memory("VmHWM") - replica.process.memory("RssFile");
-    assert!(peak < 30.0, "{peak} MiB");
+    // The bodies alone are 40 MB, and so are the Secrets.
+    assert!(peak_without_code(&replica) < 30.0);
 }
 
 /// Large objects behind small ones, and the shapes that take the most memory for their size.
@@ -60,11 +59,7 @@ fn assert_bounded_by_any_objects(cluster: Cluster) {
     cluster.api.delete(&app("default", "a-0", 1)).ok();
     proxy.cut_watches();
     wait_until("the relist", || replica.metric("admitd_stored_objects", &["CodecoApp"]) == 215.0);
-
-    // An unoptimised binary's own pages do not count, so room is left for a release's.
-    let peak = replica.process.memory("VmHWM") - replica.process.memory("RssFile");
-    println!("peak with large objects: {peak:.0} MiB");
-    assert!(peak < 96.0 - 16.0, "{peak} MiB");
+    assert_peak_below(&replica, 96.0);
 }
 
 #[test]

@@ -176,12 +176,13 @@ fn forged_reviews_leave_a_bounded_number_of_claims_which_are_then_swept() {
     let cluster = installed_cluster();
     let replica = serve(&cluster);
     let (peer, refusals) = (cluster.peer(&replica), parking_lot::Mutex::new(Vec::new()));
+    let path = cluster.hook_path("/validate");
     at_once(8, |thread| {
         let mut link = peer.connect().unwrap();
-        for index in 0..140 {
+        for index in 0..70 {
             let forged = review(&spd("default", "forged", &format!("web-{thread}-{index}")), None, "");
             let status = link
-                .exchange(&xtask::wire::post(&cluster.hook_path("/validate"), forged.to_string().as_bytes()))
+                .exchange(&xtask::wire::post(&path, forged.to_string().as_bytes()))
                 .unwrap()
                 .json()["response"]["status"]
                 .take();
@@ -189,7 +190,7 @@ fn forged_reviews_leave_a_bounded_number_of_claims_which_are_then_swept() {
         }
     });
     assert!(refusals.lock().iter().any(|message| message.contains("too many claimed targets")));
-    assert!(cluster.api.list(LEASES).len() <= 1_000);
+    assert!(cluster.api.list(LEASES).len() <= 500);
     wait_until("the abandoned claims to be swept", || replica.metric("admitd_claims_awaited", &[]) == 0.0);
     assert_eq!(cluster.api.list(LEASES).len(), 0);
     cluster.api.create(&spd("default", "honest", "web-0-0")).ok();

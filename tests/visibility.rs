@@ -60,16 +60,12 @@ fn series_do_not_grow_with_names_and_a_forged_name_stays_text() {
     let cluster = installed_cluster();
     let replica = serve(&cluster);
     cluster.wait_for_crd_field();
-    let mut link = cluster.peer(&replica).connect().unwrap();
+    let (mut link, path) = (cluster.peer(&replica).connect().unwrap(), cluster.hook_path("/validate"));
     let mut series_after = |names: std::ops::Range<usize>| {
         for index in names {
             let known = app(&format!("team-{index}"), &format!("app-{index}\n\u{1b}[2J"), 0);
             for object in [with(known.clone(), "/kind", format!("Kind{index}").into()), known] {
-                link.exchange(&wire::post(
-                    &cluster.hook_path("/validate"),
-                    review(&object, None, "").to_string().as_bytes(),
-                ))
-                .unwrap();
+                link.exchange(&wire::post(&path, review(&object, None, "").to_string().as_bytes())).unwrap();
             }
         }
         replica.ops("/metrics").text().lines().count()

@@ -50,8 +50,8 @@ impl Listener {
                 tasks.spawn(async move {
                     tokio::select! {
                         biased;
-                        () = connection.evicted.notified() => {}
                         () = this.connect(stream, &connection, &stop) => {}
+                        () = connection.evicted.notified() => {}
                     }
                 });
             }

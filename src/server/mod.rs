@@ -32,7 +32,8 @@ use crate::tls::{self, Serving};
 
 /// For a TLS handshake and a review's head.
 const REVIEW_GRACE: Duration = Duration::from_millis(500);
-const PROBE_GRACE: Duration = Duration::from_millis(100);
+/// Short enough for a full backlog to pass within a probe's timeout.
+const PROBE_GRACE: Duration = Duration::from_millis(250);
 /// For both listeners' connections, and as many again for calls to the API server.
 const OPEN_FILES: usize = 2 * (connections::MAX_PROVEN + 2 * connections::MAX_UNPROVEN);
 /// Of one namespace's findings and patches that are not sent yet.

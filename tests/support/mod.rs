@@ -23,6 +23,7 @@ pub use xtask::{at_once, fixtures, repository, wait_for, wait_until};
 
 pub const BINARY: &str = env!("CARGO_BIN_EXE_admitd");
 pub const SERVICES: &str = "/spec/codecoapp-msspec";
+pub const CRD_FIELD: &str = "/spec/versions/0/schema/openAPIV3Schema/properties/status/properties/appMetrics/properties/serviceMetrics/items/properties/avgServiceFailure";
 
 /// With neither CRDs nor admitd.
 pub fn empty_cluster() -> Cluster {
@@ -146,6 +147,15 @@ pub fn failures(app: &Value) -> Vec<&str> {
         .collect()
 }
 
+/// An app with two pods, of which the second has the measured value 0.75.
+pub fn store_measured(cluster: &Cluster, name: &str) -> Value {
+    let stored = cluster.api.create(&app("default", name, 1)).ok();
+    cluster
+        .api
+        .set_status(&stored, with(app_status(2), "/appMetrics/serviceMetrics/1/avgServiceFailure", "0.75".into()))
+        .ok()
+}
+
 pub fn label(key: &str) -> Value {
     json!({"metadata": {"labels": {key: "yes"}}})
 }
@@ -250,4 +260,22 @@ pub fn under_load(cluster: &Cluster, action: impl FnOnce()) {
         outcome.unwrap_or_else(|panic| std::panic::resume_unwind(panic));
         assert!(failed.is_empty(), "{failed:?}");
     });
+}
+
+pub fn allow_many_files() {
+    use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
+    setrlimit(Resource::Nofile, Rlimit { current: Some(8_192), ..getrlimit(Resource::Nofile) }).unwrap();
+}
+
+/// In MiB, without the pages of the binary, which is far larger unoptimised.
+pub fn peak_without_code(replica: &Replica) -> f64 {
+    let peak = replica.process.memory("VmHWM") - replica.process.memory("RssFile");
+    println!("peak without code: {peak:.0} MiB");
+    peak
+}
+
+/// Leaves room for a release binary's pages.
+#[track_caller]
+pub fn assert_peak_below(replica: &Replica, mebibytes: f64) {
+    assert!(peak_without_code(replica) < mebibytes - 16.0);
 }

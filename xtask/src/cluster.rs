@@ -16,6 +16,8 @@ pub const MUTATING: &str = "/apis/admissionregistration.k8s.io/v1/mutatingwebhoo
 pub const VALIDATING: &str = "/apis/admissionregistration.k8s.io/v1/validatingwebhookconfigurations/admitd";
 pub const LEASES: &str = "/apis/coordination.k8s.io/v1/namespaces/admitd-system/leases";
 pub const SECRET: &str = "/api/v1/namespaces/admitd-system/secrets/admitd-tls";
+pub const DEPLOYMENT: &str = "/apis/apps/v1/namespaces/admitd-system/deployments/admitd";
+pub const ARGUMENTS: &str = "/spec/template/spec/containers/0/args";
 pub const SERVICE_NAME: &str = "admitd.admitd-system.svc";
 
 pub struct Cluster {
@@ -67,6 +69,21 @@ impl Cluster {
     pub fn configure(&self, config: Value) {
         let patch = json!([{"op": "add", "path": "/data/config.yaml", "value": config.to_string()}]);
         self.api.json_patch("/api/v1/namespaces/admitd-system/configmaps/admitd", patch).ok();
+    }
+
+    /// Changes or removes one of the Deployment's flags, for replicas that start from now on.
+    pub fn set_flag(&self, flag: &str, value: Option<&str>) {
+        let deployment = self.api.get(DEPLOYMENT).ok();
+        let arguments = deployment.pointer(ARGUMENTS).unwrap().as_array().unwrap().iter().filter_map(|argument| {
+            if argument.as_str()?.starts_with(flag) {
+                Some(format!("{flag}={}", value?).into())
+            } else {
+                Some(argument.clone())
+            }
+        });
+        self.api
+            .json_patch(DEPLOYMENT, json!([{"op": "add", "path": ARGUMENTS, "value": Value::from_iter(arguments)}]))
+            .ok();
     }
 
     pub fn spawn(&self, options: &Options) -> Replica {

@@ -8,6 +8,7 @@ pub mod objects;
 pub mod pki;
 pub mod plane;
 pub mod process;
+pub mod release;
 pub mod replica;
 pub mod service;
 pub mod shapes;

@@ -31,6 +31,8 @@ enum Task {
     },
     /// Write the built-in podspec schema from the API server's own
     Podspec,
+    /// Build the last release, which the tests of an upgrade otherwise do first
+    LastRelease,
     /// Measure admitd beside its peers
     Bench(bench::Flags),
 }
@@ -40,6 +42,10 @@ fn main() -> Result<()> {
         Task::Demo { keep, binary } => demo::run(keep, &binary.map_or_else(|| build("admitd", "dev"), Ok)?),
         Task::Generate { check } => generate::run(check),
         Task::Podspec => podspec::run(),
+        Task::LastRelease => {
+            println!("{}", xtask::release::last().binary.display());
+            Ok(())
+        }
         Task::Bench(flags) => bench::run(flags),
     }
 }

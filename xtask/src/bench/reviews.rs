@@ -216,10 +216,7 @@ pub fn others(bench: &Bench) {
     );
 
     // An earlier release may know neither this flag nor the secret paths.
-    let flag = "/spec/template/spec/containers/0/args/5";
-    let removal =
-        json!([{"op": "test", "path": flag, "value": "--secret-lifetime=10m"}, {"op": "remove", "path": flag}]);
-    cluster.api.json_patch("/apis/apps/v1/namespaces/admitd-system/deployments/admitd", removal).ok();
+    cluster.set_flag("--secret-lifetime", None);
     let baseline =
         bench.flags.baseline.as_ref().map(|binary| Replica::spawn(binary, &cluster, &Options::default()).ready());
     let baseline = baseline.as_ref().map(|replica| (replica, cluster.peer(replica)));
