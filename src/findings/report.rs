@@ -10,8 +10,8 @@ use crate::text;
 
 /// Findings listed for one object, of each level. More are only counted.
 const MAX_LISTED: usize = 1_000;
-/// Faults of an update, and of its old object, that are compared. More are never excused.
-const MAX_COMPARED: usize = 100_000;
+/// Faults of an update, and of its old object, that are compared. An update with more is never excused.
+const MAX_COMPARED: usize = 20_000;
 /// Findings that get a "did you mean" from a list that grows with the object. Without a limit the
 /// cost would be quadratic.
 const MAX_SUGGESTIONS: usize = 10;
@@ -135,8 +135,8 @@ impl<'a> Report<'a> {
         (self.suggestions <= MAX_SUGGESTIONS && self.purpose != Purpose::Excuses).then(search)?
     }
 
-    pub fn denies(&self) -> bool {
-        self.denials > 0
+    pub fn may_be_excused(&self) -> bool {
+        (1..=MAX_COMPARED).contains(&self.denials)
     }
 
     /// What each mark is recognised by.

@@ -57,7 +57,7 @@ impl Kind {
     ) -> Findings {
         let mut report =
             self.report(scopes, object, context, if old.is_some() { Purpose::Update } else { Purpose::Creation });
-        if let Some(old) = old.filter(|_| report.denies()) {
+        if let Some(old) = old.filter(|_| report.may_be_excused()) {
             report.excuse(&self.report(scopes, old, context, Purpose::Excuses), self.item_names);
         }
         let mut findings = report.finish();
