@@ -92,10 +92,10 @@ pub fn start_with_many(bench: &Bench) {
     cluster.install();
     let (took, replica) = timed(|| cluster.spawn(&Options::default()).ready());
     table(&["Work", "Result"]);
+    let (cpu, memory) = (replica.process.cpu().as_secs_f64(), replica.process.memory("VmHWM"));
     println!(
-        "| Start to ready, 100,000 SPDs | {:.1} s, {:.0} MiB |",
-        took.as_secs_f64(),
-        replica.process.memory("VmHWM")
+        "| Start to ready, 100,000 SPDs | {:.1} s, of which {cpu:.1} s are admitd's CPU; {memory:.0} MiB |",
+        took.as_secs_f64()
     );
 }
 
