@@ -3,8 +3,8 @@
 use std::hash::{BuildHasher, Hash, Hasher};
 use std::sync::LazyLock;
 
-use foldhash::HashMap;
 use foldhash::quality::RandomState;
+use foldhash::{HashMap, HashMapExt};
 use smallvec::SmallVec;
 
 use crate::go::Quantity;
@@ -65,7 +65,7 @@ fn locate<'a, T: Clone + Default>(
     describe: impl Fn(Json<'a>, &Trail<'a>) -> T,
 ) -> Vec<T> {
     let mut descriptions = vec![T::default(); fields.len()];
-    let mut search = Search { wanted: HashMap::default(), item_names, trail: Vec::new() };
+    let mut search = Search { wanted: HashMap::with_capacity(fields.len()), item_names, trail: Vec::new() };
     for (position, field) in fields.iter().enumerate() {
         search.wanted.entry(field.address()).or_default().push(position);
     }
@@ -87,21 +87,34 @@ struct Search<'s, 'a> {
 
 impl<'a> Search<'_, 'a> {
     fn visit(&mut self, node: Json<'a>, on_found: &mut dyn FnMut(usize, &mut Trail<'a>)) {
-        if self.wanted.is_empty() {
-            return;
-        }
         for position in self.wanted.remove(&node.address()).unwrap_or_default() {
             on_found(position, &mut self.trail);
         }
-        let item_names = self.item_names;
-        let items = node.items().enumerate().map(|(index, item)| {
-            let name = item_names.iter().find_map(|key| item.get(key).as_str()).unwrap_or_default();
-            ((Step::Index(index), clipped(name)), item)
-        });
-        for (step, child) in node.entries().map(|(key, value)| (key_step(key), value)).chain(items) {
-            self.trail.push(step);
-            self.visit(child, on_found);
-            self.trail.pop();
+        for (key, value) in node.entries() {
+            if self.may_lead_on(value) {
+                self.enter(key_step(key), value, on_found);
+            }
         }
+        for (index, item) in node.items().enumerate() {
+            if self.may_lead_on(item) {
+                let name = self.item_names.iter().find_map(|key| item.get(key).as_str()).unwrap_or_default();
+                self.enter((Step::Index(index), clipped(name)), item, on_found);
+            }
+        }
+    }
+
+    fn may_lead_on(&self, child: Json<'a>) -> bool {
+        !self.wanted.is_empty() && (child.has_children() || self.wanted.contains_key(&child.address()))
+    }
+
+    fn enter(
+        &mut self,
+        step: (Step<&'a str>, &'a str),
+        child: Json<'a>,
+        on_found: &mut dyn FnMut(usize, &mut Trail<'a>),
+    ) {
+        self.trail.push(step);
+        self.visit(child, on_found);
+        self.trail.pop();
     }
 }

@@ -10,7 +10,8 @@ use crate::text;
 
 /// Findings listed for one object, of each level. More are only counted.
 const MAX_LISTED: usize = 1_000;
-/// Faults of an update, and of its old object, that are compared. An update with more is never excused.
+/// Faults of an update, and of its old object, that are compared. An update with more is never excused, and
+/// counting stops soon after.
 const MAX_COMPARED: usize = 20_000;
 /// Findings that get a "did you mean" from a list that grows with the object. Without a limit the
 /// cost would be quadratic.
@@ -87,12 +88,23 @@ impl<'a> Report<'a> {
 
     /// Attributes what follows to `rule`, and says whether it needs to run at all.
     pub fn begin(&mut self, rule: &'static Rule) -> bool {
-        let level = match self.purpose {
-            Purpose::FirstFault => Level::Deny,
+        if self.is_full() {
+            return false;
+        }
+        // A flood of faults comes from one rule.
+        let current = self.current.filter(|(current, _)| std::ptr::eq(*current, rule));
+        let level = match (current, self.purpose) {
+            (Some((_, level)), _) => level,
+            (_, Purpose::FirstFault) => Level::Deny,
             _ => self.levels.get(rule.id).copied().unwrap_or(rule.level),
         };
         self.current = Some((rule, level));
         level == Level::Deny || (level == Level::Warn && self.purpose != Purpose::Excuses)
+    }
+
+    /// Whether no further fault could change the verdict, so that rules may stop looking.
+    pub fn is_full(&self) -> bool {
+        self.denials > if self.purpose == Purpose::FirstFault { 0 } else { MAX_COMPARED }
     }
 
     pub fn add<T: Into<Text>>(&mut self, field: Json<'a>, text: impl FnOnce() -> T) {
@@ -161,6 +173,9 @@ impl<'a> Report<'a> {
     }
 
     pub fn finish(mut self) -> Findings {
+        if self.marks.is_empty() {
+            return Findings::default();
+        }
         let (mut denials, mut warnings) = (0, 0);
         self.marks.retain(|mark| {
             let listed = if mark.level == Level::Deny { &mut denials } else { &mut warnings };

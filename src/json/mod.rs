@@ -196,6 +196,15 @@ impl<'a> Json<'a> {
         self.value().is_some_and(Value::is_object)
     }
 
+    /// Whether it is a list or map with something in it.
+    #[inline]
+    pub fn has_children(self) -> bool {
+        self.value().is_some_and(|value| {
+            value.as_array().is_some_and(|list| !list.is_empty())
+                || value.as_object().is_some_and(|map| !map.is_empty())
+        })
+    }
+
     #[inline]
     pub fn as_str(self) -> Option<&'a str> {
         self.value()?.as_str()

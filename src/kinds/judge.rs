@@ -72,7 +72,11 @@ impl Kind {
 
     fn report<'a>(&self, scopes: &[Scope], object: Json<'a>, context: &Context<'a>, purpose: Purpose) -> Report<'a> {
         let mut report = Report::new(object, &context.config.rules, purpose);
-        scopes.iter().for_each(|scope| (self.check)(*scope, object, context, &mut report));
+        for scope in scopes {
+            if !report.is_full() {
+                (self.check)(*scope, object, context, &mut report);
+            }
+        }
         report
     }
 }

@@ -75,7 +75,7 @@ pub static RULES: &[&Rule] = &[
 /// Visits only the fields that are there, which in most podspecs are few.
 pub fn check<'a>(podspec: Json<'a>, service_name: Json<'a>, report: &mut Report<'a>) {
     containers::check_any(podspec, service_name, report);
-    if !podspec.is_map() {
+    if !podspec.is_map() || report.is_full() {
         return;
     }
     let pod = &Pod::new(podspec);
@@ -113,6 +113,9 @@ pub fn check<'a>(podspec: Json<'a>, service_name: Json<'a>, report: &mut Report<
 }
 
 fn check_container<'a>(container: &Container<'a>, pod: &Pod<'a>, report: &mut Report<'a>) {
+    if report.is_full() {
+        return;
+    }
     containers::check_name(container.name, report);
     image::check(container.image, report);
     security::check_root_user(container, pod, report);
