@@ -129,9 +129,22 @@ impl<'a> Quantity<'a> {
 
     /// Compares sizes rounded up to thousandths, as a Pod's resources are.
     pub fn exceeds(&self, other: &Quantity<'_>) -> bool {
+        if let Some((ours, theirs)) = self.plain_thousandths().zip(other.plain_thousandths()) {
+            return ours > theirs;
+        }
         let order = |size: &Magnitude| (!size.digits.is_empty(), size.digits.len() as i32 + size.exponent);
         let (ours, theirs) = (self.magnitude(-3), other.magnitude(-3));
         (order(&ours), &ours.digits) > (order(&theirs), &theirs.digits)
+    }
+
+    /// The size in thousandths of a usual quantity, such as `250m` or `2Gi`, which needs no rounding.
+    fn plain_thousandths(&self) -> Option<u128> {
+        let unit = match self.suffix {
+            Suffix::Si(power @ -3..=9) => 10u128.pow((power + 3) as u32),
+            Suffix::Binary(power @ ..=3) => 1_000 << (10 * power),
+            _ => return None,
+        };
+        self.fraction.is_empty().then(|| Some(u128::from(self.integer.parse::<u32>().ok()?) * unit))?
     }
 
     /// The size in thousandths, rounded up. It saturates.
