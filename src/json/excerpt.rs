@@ -1,25 +1,41 @@
-//! Copies chosen members out of JSON text. Skipping a value takes a fifth of the time that parsing it does.
+//! Copies chosen members out of JSON text. Skipping a value takes a quarter of the time that parsing it does.
 
 use sonic_rs::Read;
 use sonic_rs::parser::Parser;
 
 /// Each method answers `None` where the text has another form than it expects.
 pub struct Excerpt<'t> {
+    text: &'t [u8],
     parser: Parser<Read<'t>>,
     kept: Vec<u8>,
+    is_complete: bool,
 }
 
 impl<'t> Excerpt<'t> {
+    fn new(text: &'t [u8], capacity: usize) -> Self {
+        Self { text, parser: Parser::new(Read::from(text)), kept: Vec::with_capacity(capacity), is_complete: false }
+    }
+
     /// Of the map that `text` holds. `visit` gets each key, and must take its value with one of the methods below.
     pub fn of(text: &'t [u8], visit: impl FnMut(&mut Self, &'t [u8]) -> Option<()>) -> Option<Vec<u8>> {
-        let mut excerpt = Self { parser: Parser::new(Read::from(text)), kept: Vec::with_capacity(4 << 10) };
-        excerpt.members(visit)?;
-        excerpt.parser.skip_space().is_none().then_some(excerpt.kept)
+        let mut excerpt = Self::new(text, text.len().min(16 << 10));
+        let has_ended = excerpt.members(visit).is_some() && excerpt.parser.skip_space().is_none();
+        (has_ended || excerpt.is_complete).then_some(excerpt.kept)
     }
 
     /// Visits the members of the map that `text` starts with, as far as they go, and keeps nothing.
     pub fn peek(text: &'t [u8], visit: impl FnMut(&mut Self, &'t [u8]) -> Option<()>) {
-        Self { parser: Parser::new(Read::from(text)), kept: Vec::with_capacity(64) }.members(visit);
+        Self::new(text, 64).members(visit);
+    }
+
+    /// Puts null in the place of the member's value, keeps all that follows unread, and so ends the visit.
+    pub fn blank_and_keep_rest(&mut self, key: &[u8]) -> Option<()> {
+        self.skip()?;
+        self.write_key(key);
+        self.kept.extend_from_slice(b"null");
+        self.kept.extend_from_slice(&self.text[self.parser.offset()..]);
+        self.is_complete = true;
+        None
     }
 
     /// Keeps the member, with what `visit` keeps of the map that is its value.

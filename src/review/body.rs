@@ -5,8 +5,15 @@ use crate::json::{Document, Excerpt, ParseError};
 /// The namespace comes within this many.
 pub const HEAD_BYTES: usize = 2 << 10;
 
-pub fn parse(body: &[u8]) -> Result<Document, ParseError> {
-    Document::parse(status_excerpt(body).as_deref().unwrap_or(body))
+/// Only mutation reads annotations, of which kubectl's copy of the object is half of a review.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Annotations {
+    Needed,
+    Unread,
+}
+
+pub fn parse(body: &[u8], annotations: Annotations) -> Result<Document, ParseError> {
+    Document::parse(excerpt(body, annotations).as_deref().unwrap_or(body))
 }
 
 /// The request's namespace, from the start of a body. The API server writes it before the objects.
@@ -24,19 +31,31 @@ pub fn namespace(start: &[u8]) -> &str {
     found.and_then(|quoted| str::from_utf8(quoted).ok()).unwrap_or_default().trim_matches('"')
 }
 
-/// Most reviews are of a status, and most of their text is two copies of a spec that no hook reads then. `None` for
-/// any other review, which is given up on early: the API server writes `subResource` before the objects.
-fn status_excerpt(body: &[u8]) -> Option<Vec<u8>> {
+/// Most reviews are of a status, and most of their text is two copies of a spec that no hook reads then. The API server
+/// writes `subResource` before the objects. `None` where there is nothing to leave out.
+fn excerpt(body: &[u8], annotations: Annotations) -> Option<Vec<u8>> {
     let mut is_status = false;
     Excerpt::of(body, |review, key| match key {
         b"request" => review.enter(key, |request, key| match key {
             b"subResource" => request.keep(key).map(|value| is_status = value == br#""status""#),
             b"object" | b"oldObject" if is_status => request.enter(key, name_and_status),
+            b"object" if annotations == Annotations::Unread => request.enter(key, without_annotations),
             b"object" | b"oldObject" => None,
             _ => request.keep(key).map(drop),
         }),
         _ => review.keep(key).map(drop),
     })
+}
+
+/// The API server sorts the keys, so they come at the very start or not at all.
+fn without_annotations(object: &mut Excerpt<'_>, key: &[u8]) -> Option<()> {
+    match key {
+        b"apiVersion" | b"kind" => object.keep(key).map(drop),
+        b"metadata" => {
+            object.enter(key, |metadata, key| (key == b"annotations").then(|| metadata.blank_and_keep_rest(key))?)
+        }
+        _ => None,
+    }
 }
 
 fn name_and_status(object: &mut Excerpt<'_>, key: &[u8]) -> Option<()> {
@@ -59,6 +78,10 @@ mod tests {
     const OBJECT: &str =
         r#"{"metadata": {"labels": {"a": "}\"{"}, "name": "shop"}, "spec": [{"status": 1}], "status": {"b": [2]}}"#;
 
+    fn parse(body: &[u8]) -> Result<Document, ParseError> {
+        super::parse(body, Annotations::Unread)
+    }
+
     fn request_of(members: &str) -> Value {
         let document = parse(format!(r#"{{"kind": "x", "request": {{{members}}}}}"#).as_bytes()).unwrap();
         document.root().get("request").decode().unwrap()
@@ -73,6 +96,16 @@ mod tests {
             )),
             json!({"subResource": "status", "object": kept, "oldObject": kept, "dryRun": true})
         );
+    }
+
+    #[test]
+    fn annotations_are_left_out_only_where_they_are_unread() {
+        let review = |annotations| json!({"request": {"object": {"kind": "x", "metadata": {"annotations": annotations, "name": "shop"}, "spec": 1}, "uid": "u"}});
+        let (whole, blanked) = (review(json!({"a": "}"})), review(Value::Null));
+        let parsed = |annotations| {
+            super::parse(whole.to_string().as_bytes(), annotations).unwrap().root().decode::<Value>().unwrap()
+        };
+        assert_eq!([&parsed(Annotations::Needed), &parsed(Annotations::Unread)], [&whole, &blanked]);
     }
 
     #[test]

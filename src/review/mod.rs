@@ -5,7 +5,7 @@ mod interpret;
 mod reply;
 mod request;
 
-pub use body::{HEAD_BYTES, namespace, parse};
+pub use body::{Annotations, HEAD_BYTES, namespace, parse};
 pub use interpret::interpret;
 pub use reply::{Decision, Refusal, Verdict};
 pub use request::{Malformed, Operation, Request, Summary};

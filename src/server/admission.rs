@@ -14,7 +14,7 @@ use crate::json::Document;
 use crate::kinds::{Context, Kind, NoFacts, Placeholder, Target, Write};
 use crate::pipeline::{self, Next, Stage};
 use crate::quota::Share;
-use crate::review::{Malformed, Operation, Refusal, Request, Summary, Verdict};
+use crate::review::{Annotations, Malformed, Operation, Refusal, Request, Summary, Verdict};
 
 /// Look-ups only advise, so a slow API server costs the advice and not the write.
 const LOOKUP_TIME: Duration = Duration::from_secs(2);
@@ -49,10 +49,10 @@ pub async fn decide(
     deadline: Instant,
 ) -> Result<Decided, Malformed> {
     let admission = Admission { replica, deadline, lookup_deadline: deadline.min(started + LOOKUP_TIME) };
-    let examiner = Examiner::new(replica, body, admission.lookup_deadline);
+    let examiner = |annotations| Examiner::new(replica, body, annotations, admission.lookup_deadline);
     match hook {
-        ConfigurationKind::Mutating => admission.mutate(examiner).await,
-        ConfigurationKind::Validating => admission.validate(examiner).await,
+        ConfigurationKind::Mutating => admission.mutate(examiner(Annotations::Needed)).await,
+        ConfigurationKind::Validating => admission.validate(examiner(Annotations::Unread)).await,
     }
 }
 

@@ -11,11 +11,12 @@ use crate::cluster::crd::Installed;
 use crate::cluster::inquiry::Inquiry;
 use crate::kinds::{Context, Kind};
 use crate::pipeline::{self, Evaluation, Stage};
-use crate::review::{self, Malformed, Request};
+use crate::review::{self, Annotations, Malformed, Request};
 
 pub struct Examiner {
     replica: &'static Replica,
     body: Received,
+    annotations: Annotations,
     inquiry: Inquiry<'static>,
     /// A CRD that the watch has not brought yet.
     fetched: Option<Arc<Installed>>,
@@ -47,8 +48,8 @@ impl Case<'_> {
 }
 
 impl Examiner {
-    pub fn new(replica: &'static Replica, body: Received, lookup_deadline: Instant) -> Self {
-        Self { replica, body, inquiry: replica.cluster.inquiry(), fetched: None, lookup_deadline }
+    pub fn new(replica: &'static Replica, body: Received, annotations: Annotations, lookup_deadline: Instant) -> Self {
+        Self { replica, body, annotations, inquiry: replica.cluster.inquiry(), fetched: None, lookup_deadline }
     }
 
     /// One run, with the facts that are at hand.
@@ -56,10 +57,10 @@ impl Examiner {
         &mut self,
         look: impl FnOnce(&Case<'_>) -> T + Send + 'static,
     ) -> Result<T, Malformed> {
-        let (cluster, fetched) = (&*self.replica.cluster, self.fetched.clone());
+        let (cluster, fetched, annotations) = (&*self.replica.cluster, self.fetched.clone(), self.annotations);
         let inquiry = std::mem::replace(&mut self.inquiry, cluster.inquiry());
         let run = move |bytes: &[u8]| {
-            let document = review::parse(bytes)?;
+            let document = review::parse(bytes, annotations)?;
             let request = &Request::read(document.root(), &cluster.config)?;
             let watched = request.kind.and_then(|kind| cluster.tracked(kind)?.installed());
             let result = look(&Case { request, inquiry: &inquiry, installed: watched.or(fetched) });
