@@ -3,9 +3,9 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use axum::body::{Body, HttpBody};
 use bytes::Bytes;
 use http_body_util::BodyExt;
+use hyper::body::{Body, Incoming};
 use tokio::sync::{OwnedSemaphorePermit, Semaphore};
 use tokio::time::{Instant, timeout, timeout_at};
 
@@ -64,7 +64,7 @@ impl Intake {
     /// `tenant_of` gets the start of the body.
     pub async fn receive(
         &self,
-        mut body: Body,
+        mut body: Incoming,
         tenant_of: fn(&[u8]) -> &str,
         deadline: Instant,
     ) -> Result<Received, Rejection> {
@@ -77,7 +77,7 @@ impl Intake {
 
     async fn read(
         &self,
-        body: &mut Body,
+        body: &mut Incoming,
         tenant_of: fn(&[u8]) -> &str,
         deadline: Instant,
     ) -> Result<Received, Rejection> {
@@ -124,7 +124,7 @@ impl Intake {
 }
 
 /// Lets a refused client finish sending for a moment. One that is cut off sees a reset, not the refusal.
-pub fn discard(mut body: Body) {
+pub fn discard(mut body: Incoming) {
     tokio::spawn(timeout(DRAINING_TIME, async move { while let Some(Ok(_)) = body.frame().await {} }));
 }
 
@@ -132,13 +132,18 @@ fn count_values(bytes: &[u8]) -> usize {
     [b',', b'[', b'{'].iter().map(|start| memchr::memchr_iter(*start, bytes).count()).sum()
 }
 
-async fn next_chunk(body: &mut Body, deadline: Instant) -> Result<Option<Bytes>, Rejection> {
+async fn next_chunk(body: &mut Incoming, deadline: Instant) -> Result<Option<Bytes>, Rejection> {
     let frame = timeout_at(deadline, body.frame()).await.map_err(|_| Rejection::TooSlow)?;
     Ok(frame.transpose().map_err(|_| Rejection::Broken)?.map(|frame| frame.into_data().unwrap_or_default()))
 }
 
 /// Reads until the body ends or passes `limit`, and says whether it passed it.
-async fn read_past(body: &mut Body, bytes: &mut Vec<u8>, limit: usize, deadline: Instant) -> Result<bool, Rejection> {
+async fn read_past(
+    body: &mut Incoming,
+    bytes: &mut Vec<u8>,
+    limit: usize,
+    deadline: Instant,
+) -> Result<bool, Rejection> {
     while bytes.len() <= limit {
         let Some(chunk) = next_chunk(body, deadline).await? else { return Ok(false) };
         bytes.extend_from_slice(&chunk);

@@ -1,14 +1,16 @@
 //! Accepts connections, with or without TLS, and serves HTTP/1.1 on them until told to stop.
 
+use std::convert::Infallible;
 use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
 use std::time::Duration;
 
-use axum::Router;
+use axum::response::Response;
+use hyper::Request;
+use hyper::body::Incoming;
 use hyper::header::{CONNECTION, HeaderValue};
-use hyper::service::{Service, service_fn};
+use hyper::service::service_fn;
 use hyper_util::rt::{TokioIo, TokioTimer};
-use hyper_util::service::TowerToHyperService;
 use tokio::io::{AsyncRead, AsyncWrite};
 use tokio::net::{TcpListener, TcpStream};
 use tokio::time::{sleep, timeout};
@@ -26,15 +28,19 @@ const IDLE_TIME: Duration = Duration::from_secs(120);
 /// One TLS record. Every connection has such a buffer.
 const BUFFER_BYTES: usize = 16 << 10;
 
-pub struct Listener {
-    pub router: Router,
+pub trait Routes: Send + Sync + 'static {
+    fn respond(&self, request: Request<Incoming>, connection: &Connection) -> impl Future<Output = Response> + Send;
+}
+
+pub struct Listener<R> {
+    pub routes: R,
     pub tls: Option<Arc<Serving>>,
     /// Time for an honest client to send its first request, before it may have to make way.
     pub grace: Duration,
     pub lifecycle: Arc<Lifecycle>,
 }
 
-impl Listener {
+impl<R: Routes> Listener<R> {
     /// Returns once `stop` has fired and every connection has closed.
     pub async fn run(self, socket: TcpListener, stop: CancellationToken) {
         let (connections, tasks, this) = (Connections::new(self.grace), TaskTracker::new(), Arc::new(self));
@@ -45,7 +51,7 @@ impl Listener {
                     sleep(Duration::from_millis(100)).await;
                     continue;
                 };
-                let Some(connection) = connections.open(source.ip()).await.map(Arc::new) else { continue };
+                let Some(connection) = connections.open(source.ip()).await else { continue };
                 let (this, stop) = (this.clone(), stop.child_token());
                 tasks.spawn(async move {
                     tokio::select! {
@@ -63,7 +69,7 @@ impl Listener {
     }
 
     /// Failed handshakes and early closes are probes and scanners, and get no log line.
-    async fn connect(&self, stream: TcpStream, connection: &Arc<Connection>, stop: &CancellationToken) {
+    async fn connect(&self, stream: TcpStream, connection: &Connection, stop: &CancellationToken) {
         stream.set_nodelay(true).ok();
         let Some(serving) = &self.tls else { return self.serve(stream, connection, stop).await };
         let Some(config) = serving.config() else { return };
@@ -76,22 +82,16 @@ impl Listener {
     async fn serve(
         &self,
         stream: impl AsyncRead + AsyncWrite + Unpin,
-        connection: &Arc<Connection>,
+        connection: &Connection,
         stop: &CancellationToken,
     ) {
-        let router = TowerToHyperService::new(self.router.clone());
-        let service = service_fn(|mut request: hyper::Request<hyper::body::Incoming>| {
-            request.extensions_mut().insert(connection.clone());
-            let response = router.call(request);
-            async {
-                response.await.map(|mut response| {
-                    // The API server then opens its next connection through the Service, to another replica.
-                    if self.lifecycle.is_draining() {
-                        response.headers_mut().insert(CONNECTION, HeaderValue::from_static("close"));
-                    }
-                    response
-                })
+        let service = service_fn(|request| async {
+            let mut response = self.routes.respond(request, connection).await;
+            // The API server then opens its next connection through the Service, to another replica.
+            if self.lifecycle.is_draining() {
+                response.headers_mut().insert(CONNECTION, HeaderValue::from_static("close"));
             }
+            Ok::<_, Infallible>(response)
         });
         let mut http = hyper::server::conn::http1::Builder::new();
         http.timer(TokioTimer::new()).header_read_timeout(IDLE_TIME).max_buf_size(BUFFER_BYTES).auto_date_header(false);

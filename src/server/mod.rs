@@ -6,6 +6,7 @@ mod examiner;
 mod intake;
 mod lifecycle;
 mod listener;
+mod probes;
 mod routes;
 mod turns;
 
@@ -98,7 +99,7 @@ fn allow_open_files() {
 }
 
 /// On a thread of its own, so that no review or list can make a probe late, and no scrape a review.
-fn run_apart(listener: Listener, socket: TcpListener) -> std::io::Result<()> {
+fn run_apart(listener: Listener<axum::Router>, socket: TcpListener) -> std::io::Result<()> {
     let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
     let socket = {
         let _context = runtime.enter();
@@ -129,12 +130,14 @@ pub async fn run(settings: Settings, cluster: Cluster) -> anyhow::Result<()> {
     tracing::info!(version = env!("CARGO_PKG_VERSION"), %listen, %ops_listen, warn_only = replica.cluster.config.warn_only, "listening");
 
     allow_open_files();
-    let listener = |router, tls, grace| Listener { router, tls, grace, lifecycle: replica.lifecycle.clone() };
-    let stop = CancellationToken::new();
-    let reviews = tokio::spawn(
-        listener(routes::reviews(replica), Some(replica.serving.clone()), REVIEW_GRACE).run(socket, stop.clone()),
-    );
-    run_apart(listener(routes::operations(replica), None, PROBE_GRACE), ops_socket)?;
+    let (stop, lifecycle) = (CancellationToken::new(), || replica.lifecycle.clone());
+    let reviews =
+        Listener { routes: replica, tls: Some(replica.serving.clone()), grace: REVIEW_GRACE, lifecycle: lifecycle() };
+    let reviews = tokio::spawn(reviews.run(socket, stop.clone()));
+    run_apart(
+        Listener { routes: probes::router(replica), tls: None, grace: PROBE_GRACE, lifecycle: lifecycle() },
+        ops_socket,
+    )?;
 
     let background = async {
         let repair = async {

@@ -1,26 +1,24 @@
-//! The HTTP routes: reviews on the TLS port, probes and metrics on the other.
+//! The routes of the TLS port: reviews, and Karmada's questions.
 
-use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
 use std::time::Duration;
 
-use axum::Router;
 use axum::body::Body;
 use axum::http::header::{CONTENT_TYPE, HeaderValue, RETRY_AFTER};
-use axum::http::{Request as HttpRequest, StatusCode};
+use axum::http::{Method, Request, StatusCode};
 use axum::response::{IntoResponse, Response};
-use axum::routing::{get, post};
 use bytes::Bytes;
+use hyper::body::Incoming;
 use tokio::time::Instant;
 
 use super::Replica;
 use super::admission::{self, Decided};
 use super::connections::Connection;
 use super::intake::{self, Received, Rejection};
-use crate::cluster::registration::ConfigurationKind::{self, Mutating, Validating};
+use super::listener::Routes;
+use crate::cluster::registration::ConfigurationKind;
 use crate::findings::Level;
 use crate::json::Document;
-use crate::metrics::Readings;
 use crate::quota::Share;
 use crate::review::{self, Decision, Malformed, Summary, Verdict};
 use crate::{go, text};
@@ -45,36 +43,12 @@ impl AsRef<[u8]> for Reply {
     }
 }
 
-pub fn reviews(replica: &'static Replica) -> Router {
-    let to = |route| post(move |request| replica.handle(route, request));
-    Router::new()
-        .route("/mutate", to(Route::Admission(Mutating)))
-        .route("/mutate/{*secret}", to(Route::Admission(Mutating)))
-        .route("/validate", to(Route::Admission(Validating)))
-        .route("/validate/{*secret}", to(Route::Admission(Validating)))
-        .route("/interpret", to(Route::Interpret))
-        .with_state(())
-}
-
-pub fn operations(replica: &'static Replica) -> Router {
-    let ready = async move || match replica.lifecycle.obstacle() {
-        None => (StatusCode::OK, "ok\n".into()),
-        Some(reason) => (StatusCode::SERVICE_UNAVAILABLE, reason + "\n"),
-    };
-    let metrics = async move || {
-        let readings = Readings {
-            cluster: &replica.cluster,
-            certificate_expiry: replica.serving.expiry(),
-            repair_queue: replica.repair.waiting_count(),
-            is_open: replica.callers.is_open(),
-            is_ready: replica.lifecycle.obstacle().is_none(),
-        };
-        (
-            [(CONTENT_TYPE, "application/openmetrics-text; version=1.0.0; charset=utf-8")],
-            replica.metrics.render(&readings),
-        )
-    };
-    Router::new().route("/healthz", get(async || "ok\n")).route("/readyz", get(ready)).route("/metrics", get(metrics))
+impl Route {
+    fn of(path: &str) -> Option<Self> {
+        let is_below = |route| path.strip_prefix(route).is_some_and(|rest| rest.is_empty() || rest.starts_with('/'));
+        let hook = ConfigurationKind::BOTH.into_iter().find(|hook| is_below(hook.route()));
+        hook.map(Self::Admission).or((path == "/interpret").then_some(Self::Interpret))
+    }
 }
 
 /// The caller's `?timeout=10s`, less the time that the answer needs to get back.
@@ -83,11 +57,15 @@ fn time_allowed(query: Option<&str>) -> Duration {
     asked.unwrap_or(DEFAULT_TIMEOUT).min(3 * DEFAULT_TIMEOUT) * 4 / 5
 }
 
-impl Replica {
-    async fn handle(&'static self, route: Route, request: HttpRequest<Body>) -> Response {
-        let deadline = Instant::now() + time_allowed(request.uri().query());
-        let (mut parts, body) = request.into_parts();
-        let connection: Arc<Connection> = parts.extensions.remove().expect("the listener adds it");
+impl Routes for &'static Replica {
+    async fn respond(&self, request: Request<Incoming>, connection: &Connection) -> Response {
+        let (parts, body) = request.into_parts();
+        let route = match Route::of(parts.uri.path()) {
+            None => return StatusCode::NOT_FOUND.into_response(),
+            Some(_) if parts.method != Method::POST => return StatusCode::METHOD_NOT_ALLOWED.into_response(),
+            Some(route) => route,
+        };
+        let deadline = Instant::now() + time_allowed(parts.uri.query());
         if let Route::Admission(hook) = route {
             if !self.callers.admits(hook, parts.uri.path(), connection.has_client_certificate.load(Relaxed)) {
                 intake::discard(body);
@@ -123,7 +101,9 @@ impl Replica {
             Err(malformed) => self.refuse(StatusCode::BAD_REQUEST, "malformed", &malformed),
         }
     }
+}
 
+impl Replica {
     fn reply(&self, hook: ConfigurationKind, Decided { summary, verdict, memory }: Decided, started: Instant) -> Bytes {
         let decision = verdict.decision();
         if decision == Decision::Denied {
