@@ -68,7 +68,12 @@ fn the_authors_spd_overtakes_a_placeholder_that_came_first_and_one_of_another_na
         wait_for_claim_on(&cluster, "web");
         let misnamed =
             || Some(cluster.api.create(&authored("default", "other", "web"))).filter(|reply| reply.code != 429);
-        assert_taken(&wait_for("the placeholder to be stored", misnamed), "web");
+        let denial = wait_for("the placeholder to be stored", misnamed);
+        assert_taken(&denial, "web");
+        assert!(
+            denial.message().contains("name this SPD \"web\"") && !denial.message().contains("delete"),
+            "{denial:?}"
+        );
     });
     assert_eq!(holders(&cluster, "default", "web"), ["web"]);
     ["client", "server"].iter().for_each(|name| assert_in_force(&cluster, name));

@@ -1,4 +1,4 @@
-//! `cargo xtask demo`: the seven promises, each read back with real kubectl.
+//! `cargo xtask demo`: the main promises, each read back with real kubectl.
 
 use std::path::Path;
 use std::process::Command;
