@@ -68,8 +68,9 @@ impl Type {
                 // Keys and fields are usually both sorted, so each search starts where the last one ended.
                 let mut next = 0;
                 for (key, child) in field.entries() {
-                    let mut positions = (next..fields.len()).chain(0..next);
-                    let Some(found) = positions.find(|at| is_same_key(fields[*at].0, key)) else { continue };
+                    let find_from =
+                        |start| Some(start + fields[start..].iter().position(|(name, _)| is_same_key(name, key))?);
+                    let Some(found) = find_from(next).or_else(|| find_from(0)) else { continue };
                     next = found + 1;
                     match &fields[found].1 {
                         Self::String if child.as_str().is_some() => {}

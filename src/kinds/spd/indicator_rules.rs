@@ -37,8 +37,8 @@ pub static INVERTED_BOUNDS: SpdCheck = Check {
     scopes: &[Scope::Spec],
     run: |spd, report| {
         for indicator in indicators(spd.object) {
-            if let Some(((field, _), (_, upper))) =
-                bound(indicator, LOWER).zip(bound(indicator, UPPER)).filter(|(lower, upper)| lower.1 > upper.1)
+            if let Some((field, lower)) = bound(indicator, LOWER)
+                && let Some((_, upper)) = bound(indicator, UPPER).filter(|(_, upper)| lower > *upper)
             {
                 report.add(field, || format!("is a LowerBound above the UpperBound of {upper}"));
             }
@@ -58,6 +58,9 @@ pub static UNKNOWN_LEVEL: SpdCheck = Check {
     run: |spd, report| {
         for level in indicators(spd.object).flat_map(levels).filter(|level| ![LOWER, UPPER].contains(&level.text())) {
             report.add(level, || Text::new("is not a level", text::suggestion(level.text(), [LOWER, UPPER])));
+            if report.is_full() {
+                return;
+            }
         }
     },
 };

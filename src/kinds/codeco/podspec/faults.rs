@@ -10,7 +10,7 @@ use foldhash::HashSet;
 
 use super::formats::Format;
 use crate::findings::{Level, Report, Rule, Text};
-use crate::json::{Json, Shape, repeats};
+use crate::json::{Json, Shape, is_same_key, repeats};
 use crate::text;
 
 pub static VERSION_DEPENDENT: Rule = Rule {
@@ -145,20 +145,22 @@ impl<'r, 'a> Faults<'r, 'a> {
         self.add(field, || Text::new(format!("is used by another {owner} too"), format!("give each {owner} its own")));
     }
 
-    /// Reports all but the first of the `keys` that `map` has.
-    pub fn at_most_one_of(&mut self, map: Json<'a>, keys: &[&str]) {
-        let mut chosen = map.entries().filter(|(key, field)| !field.is_absent() && keys.contains(key));
-        let Some((first, _)) = chosen.next() else { return };
+    /// Reports all but the first of the `keys` that `map` has, and says whether it has any.
+    pub fn at_most_one_of(&mut self, map: Json<'a>, keys: &[&str]) -> bool {
+        let is_choice = |key| keys.iter().any(|choice| is_same_key(choice, key));
+        let mut chosen = map.entries().filter(|(key, field)| is_choice(key) && !field.is_absent());
+        let Some((first, _)) = chosen.next() else { return false };
         for (_, field) in chosen {
             self.add(field, || Text::new(format!("cannot be set beside {first}"), "keep one of them".to_owned()));
         }
+        true
     }
 
     /// `map` needs one of `keys`, unless it has a key that is none of those nor of `others`: that may be a new choice.
     pub fn exactly_one_of(&mut self, map: Json<'a>, keys: &[&'a str], others: &[&str]) {
-        self.at_most_one_of(map, keys);
+        let has_one = self.at_most_one_of(map, keys);
         let is_readable = map.is_map() || map.is_absent();
-        if is_readable && keys.iter().all(|key| map.get(key).is_absent()) && !has_unknown_key(map, &[keys, others]) {
+        if !has_one && is_readable && !has_unknown_key(map, &[keys, others]) {
             self.add(map, || Text::new("lacks a required field", format!("add {}", text::listed(keys))));
         }
     }
