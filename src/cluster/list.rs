@@ -15,6 +15,10 @@ use super::client::{ApiError, call};
 use crate::json::{Byte, Nesting};
 
 const PAGE_SIZE: u32 = 1_000;
+/// While objects are small. etcd counts all remaining keys for each page, so many pages take quadratic time.
+const LONG_PAGE_SIZE: u32 = 10_000;
+/// On average. A page's size costs only the API server memory.
+const SMALL_OBJECT_BYTES: usize = 4 << 10;
 /// The API server's own limit. It reads a whole page from etcd before it sends the first byte.
 const SILENCE: Duration = Duration::from_secs(60);
 /// Of an object in `{"items": [{…}]}`.
@@ -35,7 +39,9 @@ pub async fn list<K: Resource + Clone + DeserializeOwned>(
 ) -> Result<String, ApiError> {
     let mut params = selection.clone().limit(PAGE_SIZE);
     loop {
-        let page = read_page(api, &params, detail, &mut visit).await?;
+        let (page, bytes) = read_page(api, &params, detail, &mut visit).await?;
+        let are_small = bytes <= SMALL_OBJECT_BYTES * params.limit.unwrap_or_default() as usize;
+        params.limit = Some(if are_small { LONG_PAGE_SIZE } else { PAGE_SIZE });
         params.continue_token = page.continue_.filter(|token| !token.is_empty());
         if params.continue_token.is_none() {
             return Ok(page.resource_version.unwrap_or_default());
@@ -51,12 +57,13 @@ pub async fn current_version<K: Resource + Clone>(api: &Api<K>, selection: &List
     Ok(page.metadata.resource_version.unwrap_or_default())
 }
 
+/// Returns its metadata, and its size in bytes.
 async fn read_page<K: Resource + Clone + DeserializeOwned>(
     api: &Api<K>,
     params: &ListParams,
     detail: Detail,
     visit: &mut impl FnMut(K),
-) -> Result<ListMeta, ApiError> {
+) -> Result<(ListMeta, usize), ApiError> {
     let requests = Request::new(api.resource_url());
     let request = match detail {
         Detail::Whole => requests.list(params),
@@ -65,14 +72,16 @@ async fn read_page<K: Resource + Clone + DeserializeOwned>(
     let client = api.clone().into_client();
     let opened = timeout(SILENCE, client.request_stream(request.map_err(ApiError::transport)?)).await;
     let (mut body, mut page) = (std::pin::pin!(opened.map_err(|_| ApiError::Timeout)??), Page::default());
+    let mut bytes = 0;
     loop {
         let chunk =
             timeout(SILENCE, body.fill_buf()).await.map_err(|_| ApiError::Timeout)?.map_err(ApiError::transport)?;
         if chunk.is_empty() {
-            return page.finish().map_err(|_| ApiError::Undecodable);
+            return Ok((page.finish().map_err(|_| ApiError::Undecodable)?, bytes));
         }
         page.feed(chunk, visit).map_err(|_| ApiError::Undecodable)?;
         let length = chunk.len();
+        bytes += length;
         body.consume_unpin(length);
     }
 }
@@ -157,7 +166,7 @@ mod tests {
                 .expect("GET", "limit=1000")
                 .await
                 .answer_text(200, format!(r#"{{"items":[{deep}],"metadata":{{"continue":"next"}}}}"#));
-            server.expect("GET", "continue=next").await.list("9", [spd("last", "web")]);
+            server.expect("GET", "limit=10000&continue=next").await.list("9", [spd("last", "web")]);
         };
         let all = ListParams::default();
         let (version, ()) =
