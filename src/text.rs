@@ -48,7 +48,8 @@ pub fn closest_within<'c>(
     }
     let tolerated = (typed.len() / 3).min(3);
     let is_possible = |candidate: &&str| candidate.len().abs_diff(typed.len()) <= tolerated && *candidate != typed;
-    let possible = Vec::from_iter(candidates.into_iter().filter(is_possible).take(*budget / typed.len().pow(2) + 1));
+    let affordable = *budget / typed.len().pow(2);
+    let possible = Vec::from_iter(candidates.into_iter().filter(is_possible).take(affordable.saturating_add(1)));
     *budget = budget.checked_sub(possible.len() * typed.len().pow(2))?;
     let lowered = typed.to_lowercase();
     possible
@@ -108,6 +109,7 @@ mod tests {
         assert_eq!(closest("upperbound", ["LowerBound", "UpperBound"]), Some("UpperBound"));
         assert_eq!(closest("bakcend", ["frontend", "backend"]), Some("backend"));
         assert_eq!(closest("database", ["frontend", "backend"]), None);
+        assert_eq!(closest("a", ["b", "A"]), Some("A"));
     }
 
     #[test]
