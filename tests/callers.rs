@@ -128,16 +128,16 @@ fn strangers_connections_keep_neither_the_api_server_nor_a_probe_out() {
         let strangers = [0, 1, 2].map(|manner| scope.spawn(move || stranger(manner)));
         let outcome = std::panic::catch_unwind(std::panic::AssertUnwindSafe(|| {
             under_load(&cluster, || {
-                wait_until("the silent connections to be made", || {
+                wait_until("the silent connections to be made, and a stalled one to be refused", || {
                     // More at once than the API server has connections for.
                     at_once(30, |_| cluster.api.dry_run(&app("default", "burst", 1)).ok());
                     assert!(replica.is_ready());
                     strangers[..2].iter().all(|stranger| stranger.is_finished())
+                        && replica.metric("admitd_refused_requests_total", &["overloaded"]) > 0.0
                 });
             });
         }));
         is_done.store(true, Relaxed);
         outcome.unwrap();
     });
-    assert!(replica.metric("admitd_refused_requests_total", &["overloaded"]) > 0.0);
 }
