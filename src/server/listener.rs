@@ -6,12 +6,13 @@ use std::sync::atomic::Ordering::Relaxed;
 use std::time::Duration;
 
 use axum::response::Response;
+use futures_util::FutureExt;
 use hyper::Request;
 use hyper::body::Incoming;
 use hyper::header::{CONNECTION, HeaderValue};
 use hyper::service::service_fn;
 use hyper_util::rt::{TokioIo, TokioTimer};
-use tokio::io::{AsyncRead, AsyncWrite};
+use tokio::io::{AsyncRead, AsyncWrite, AsyncWriteExt};
 use tokio::net::{TcpListener, TcpStream};
 use tokio::time::{sleep, timeout};
 use tokio_rustls::TlsAcceptor;
@@ -27,6 +28,10 @@ const HANDSHAKE_TIME: Duration = Duration::from_secs(10);
 const IDLE_TIME: Duration = Duration::from_secs(120);
 /// One TLS record. Every connection has such a buffer.
 const BUFFER_BYTES: usize = 16 << 10;
+/// The last words on a connection that makes way. It may be a spare one of the API server's, which sends a review that
+/// is just setting out again after this answer, but not after a bare close.
+const TRY_AGAIN: &[u8] =
+    b"HTTP/1.1 429 Too Many Requests\r\nretry-after: 0\r\nconnection: close\r\ncontent-length: 0\r\n\r\n";
 
 pub trait Routes: Send + Sync + 'static {
     fn respond(&self, request: Request<Incoming>, connection: &Connection) -> impl Future<Output = Response> + Send;
@@ -53,13 +58,7 @@ impl<R: Routes> Listener<R> {
                 };
                 let Some(connection) = connections.open(source.ip()).await else { continue };
                 let (this, stop) = (this.clone(), stop.child_token());
-                tasks.spawn(async move {
-                    tokio::select! {
-                        biased;
-                        () = this.connect(stream, &connection, &stop) => {}
-                        () = connection.evicted.notified() => {}
-                    }
-                });
+                tasks.spawn(async move { this.connect(stream, &connection, &stop).await });
             }
         };
         stop.run_until_cancelled(accept).await;
@@ -73,13 +72,32 @@ impl<R: Routes> Listener<R> {
         stream.set_nodelay(true).ok();
         let Some(serving) = &self.tls else { return self.serve(stream, connection, stop).await };
         let Some(config) = serving.config() else { return };
-        if let Ok(Ok(stream)) = timeout(HANDSHAKE_TIME, TlsAcceptor::from(config).accept(stream)).await {
+        let handshake = tokio::select! {
+            biased;
+            handshake = timeout(HANDSHAKE_TIME, TlsAcceptor::from(config).accept(stream)) => handshake,
+            () = connection.evicted.notified() => return,
+        };
+        if let Ok(Ok(stream)) = handshake {
             connection.has_client_certificate.store(stream.get_ref().1.peer_certificates().is_some(), Relaxed);
             self.serve(stream, connection, stop).await;
         }
     }
 
     async fn serve(
+        &self,
+        mut stream: impl AsyncRead + AsyncWrite + Unpin,
+        connection: &Connection,
+        stop: &CancellationToken,
+    ) {
+        tokio::select! {
+            biased;
+            () = self.exchange(&mut stream, connection, stop) => return,
+            () = connection.evicted.notified() => {}
+        }
+        stream.write_all(TRY_AGAIN).now_or_never();
+    }
+
+    async fn exchange(
         &self,
         stream: impl AsyncRead + AsyncWrite + Unpin,
         connection: &Connection,
