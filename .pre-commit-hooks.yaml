@@ -1,10 +1,8 @@
 - id: admitd
   name: admitd check
   description: Gives admitd's verdict on CodecoApps, SPDs, Intents and KPIProfiles
-  entry: admitd check
+  # A staged file can clash with any other, or be a patch or a template, so the whole repository is checked.
+  entry: admitd check .
+  pass_filenames: false
+  always_run: true
   language: rust
-  files: \.(ya?ml|json)$
-  # Helm's templates are not YAML until they are rendered.
-  exclude: (^|/)templates/
-  # Rules that span objects need all files in one run.
-  require_serial: true

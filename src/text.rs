@@ -66,6 +66,16 @@ pub fn slip_of<'k>(typed: &str, known: impl IntoIterator<Item = &'k str>) -> Opt
     known.into_iter().find(|known| *known != typed && is_slip(typed.as_bytes(), known.as_bytes()))
 }
 
+/// The same, if it can be no other. White space around `typed` is no slip of its own.
+pub fn only_slip_of<'k>(typed: &str, known: impl IntoIterator<Item = &'k str>) -> Option<&'k str> {
+    let is_near = |known: &&str| *known != typed && is_slip(typed.trim().as_bytes(), known.as_bytes());
+    let mut near = Vec::from_iter(known.into_iter().filter(is_near));
+    if near.len() > 1 {
+        near.retain(|known| known.eq_ignore_ascii_case(typed.trim()));
+    }
+    near.pop().filter(|_| near.is_empty())
+}
+
 fn is_slip(typed: &[u8], known: &[u8]) -> bool {
     if typed.len().abs_diff(known.len()) > 1 {
         return false;
@@ -137,6 +147,12 @@ mod tests {
             ["RPCLatency", "DBLatency", "RPCLatency2", "cpu", "shop-2", ""].map(|typed| slip_of(typed, known)),
             [None; 6]
         );
+    }
+
+    #[test]
+    fn a_slip_that_could_be_for_either_of_two_names_is_for_neither() {
+        let meant = ["http", " HTTPS", "HTTPX"].map(|typed| only_slip_of(typed, ["HTTP", "HTTPS"]));
+        assert_eq!(meant, [Some("HTTP"), Some("HTTPS"), None]);
     }
 
     #[test]

@@ -1,5 +1,6 @@
 //! `check` and `mutate` read what kubectl reads, and refuse the rest with its place.
 
+use crate::support::folder::{Folder, expect};
 use crate::support::*;
 
 const APP: &str = include_str!("../examples/app.yaml");
@@ -15,10 +16,6 @@ fn check(flags: &[&str], input: impl AsRef<[u8]>) -> (i32, Vec<String>) {
             .map(|finding| format!("{} {}:{}", text(&finding["rule"]), finding["line"], finding["column"]))
             .collect(),
     )
-}
-
-fn expect(code: i32, found: &[&str]) -> (i32, Vec<String>) {
-    (code, found.iter().map(|finding| finding.to_string()).collect())
 }
 
 fn crd_file(crds: &[Value]) -> tempfile::NamedTempFile {
@@ -54,7 +51,7 @@ fn streams_lists_and_empty_documents_give_the_same_objects() {
     let yaml = |object: &Value| admitd::yaml::write(object);
     let inputs = [
         format!("---\n# Source: empty.yaml\n---\n{}\n--- # next\n\n---\n{}...\n---\n", yaml(&one), yaml(&two)),
-        format!("%YAML 1.1\n---\n{}---\n{two}", yaml(&one)),
+        format!("\u{feff}{}---\n{two}", yaml(&one)),
         format!("{one}{two}"),
         format!(
             "{one:#}\n{}\n",
@@ -104,13 +101,15 @@ fn yaml_means_what_it_means_to_kubectl() {
 }
 
 #[test]
-fn an_unknown_field_is_an_error_only_against_the_clusters_crd() {
-    let (crds, misspelt) = (crd_file(&crds()), APP.replace("  appName: shop\n", "  appName: shop\n  qosclass: Gold\n"));
+fn an_unknown_field_is_an_error_against_the_clusters_crd_or_as_a_slip() {
+    let adding = |field: &str| APP.replace("  appName: shop\n", &format!("  appName: shop\n  {field}: Gold\n"));
+    let (crds, unknown, misspelt) = (crd_file(&crds()), adding("tier"), adding("qosclass"));
     let given = ["--crd", crds.path().to_str().unwrap()];
     let cases = [(&[][..], 0), (&["--strict"], 1), (&given, 1), (&[&given[..], &["--validate=warn"]].concat(), 0)];
     for (flags, code) in cases {
-        assert_eq!(check(flags, &misspelt), (code, vec![format!("{} 7:3", "unknown-field")]));
+        assert_eq!(check(flags, &unknown), expect(code, &["unknown-field 7:3"]));
     }
+    assert_eq!([&[][..], &["--validate=warn"]].map(|flags| check(flags, &misspelt).0), [1, 0]);
     assert!(admitd(&["check", "-"], &misspelt).stdout.contains(r#"did you mean "qosClass"?"#));
     assert_eq!(
         check(&[], APP.replace("  appName: shop\n", "  appName: old\n  appName: shop\n")),
@@ -150,6 +149,14 @@ fn other_kinds_are_silent_but_near_misses_and_emptiness_are_not() {
         );
     }
     assert_eq!(check(&[], APP.replace("kind:", "Kind:")), expect(2, &["unreadable 1:1"]));
+    for output_of_a_failed_command in ["", "Error: chart not found\n"] {
+        assert_eq!(check(&[], output_of_a_failed_command), expect(2, &["unreadable null:null"]));
+    }
+
+    let sibling = APP.replace("CodecoApp", "Placement") + "---\n" + APP;
+    let its_crd = crd_file(&[with(crd("codeco"), "/spec/names/kind", "Placement".into())]);
+    assert_eq!(check(&[], &sibling), expect(0, &["unknown-kind 2:1"]));
+    assert_eq!(check(&["--crd", its_crd.path().to_str().unwrap()], &sibling), expect(0, &[]));
 }
 
 #[test]
@@ -246,5 +253,24 @@ fn bombs_deep_nesting_and_oversized_input_are_refused_with_the_limit() {
     for (input, limit) in cases {
         let ran = admitd(&["check", "-"], input);
         assert!(ran.code == Some(2) && ran.stdout.contains(limit), "{ran:?}");
+    }
+}
+
+#[test]
+fn aliases_and_json_lists_take_bounded_memory() {
+    let aliases: String =
+        (1..7).map(|level| format!("  a{level}: &a{level} [{}]\n", format!("*a{},", level - 1).repeat(6))).collect();
+    let bomb = format!("---\napiVersion: apps/v1\nkind: Deployment\nspec:\n  a0: &a0 {}\n{aliases}", "x".repeat(1_000));
+    let apps = Vec::from_iter((0..10_000).map(|number| app("default", &format!("app-{number}"), 2)));
+    let list = json!({"apiVersion": "v1", "kind": "List", "items": apps}).to_string();
+    let folder = Folder::with(&[
+        ("aliases.yaml", &bomb.repeat(20)),
+        ("list.json", &list.replace("app-1\"", "app-1\",\"uid\":\"\u{9f}\"")),
+    ]);
+    for (file, code) in [("aliases.yaml", 2), ("list.json", 0)] {
+        let mut command = folder.command(&["check", file]);
+        let mut child = command.env("RAYON_NUM_THREADS", "2").stdout(std::process::Stdio::null()).spawn().unwrap();
+        let peak = std::iter::from_fn(|| xtask::process::memory_of(child.id(), "VmHWM")).fold(0.0, f64::max);
+        assert!(child.wait().unwrap().code() == Some(code) && (1.0..100.0).contains(&peak), "{file}: {peak} MiB");
     }
 }

@@ -3,6 +3,7 @@
 use std::io::Read;
 use std::process::{Command, Stdio};
 
+use crate::support::folder::{Folder, app_with};
 use crate::support::*;
 
 const DENIED: &str = "examples/denied/app.yaml";
@@ -55,6 +56,36 @@ fn hostile_text_stays_text_in_every_format() {
         );
         assert!(!(format == "junit" && ran.stdout.contains("<a>") || format == "github" && ran.stdout.contains("%0A")));
     }
+}
+
+#[test]
+fn nothing_but_the_field_at_fault_is_shown() {
+    let one_line = with(app("default", "shop", 1), "/spec/qosClass", "Tin".into()).to_string();
+    let folder = Folder::with(&[
+        ("token", "hunter2"),
+        ("secret.yaml", "apiVersion: v1\nkind: Secret\nstringData: {password: hunter2 ]\n"),
+        ("kindless.yaml", "password: hunter2\napiVersion: v1\n"),
+        ("line.json", &one_line.replace(r#""qosClass""#, r#""password":"hunter2","qosClass""#)),
+        ("comment.yaml", &app_with("imagePullPolicy: Sometimes # hunter2")),
+        ("header.yaml", &app_with("startupProbe: {httpGet: {port: 80, httpHeaders: [{value: hunter2}]}}")),
+        ("syntax.yaml", &app_with("args: [hunter2, :80]")),
+    ]);
+    folder.link("link.yaml", "token");
+    for format in ["text", "json", "sarif", "junit", "github"] {
+        let ran = folder.run(&["check", "--format", format, ".", "link.yaml", "secret.yaml", "kindless.yaml"]);
+        assert!(ran.code == Some(2) && ran.stdout.contains("Tin") && !ran.stdout.contains("hunter2"), "{ran:?}");
+    }
+    let as_config = folder.run(&["check", "--config", "token", "."]);
+    assert!(as_config.code == Some(2) && !as_config.stderr.contains("hunter2"), "{as_config:?}");
+}
+
+#[test]
+fn every_sarif_result_has_a_file() {
+    let sarif: Value = serde_json::from_str(&Folder::with(&[]).run(&["check", "--format=sarif", "."]).ok()).unwrap();
+    assert_eq!(
+        sarif["runs"][0]["results"][0]["locations"],
+        json!([{"physicalLocation": {"artifactLocation": {"uri": "."}, "region": {"startLine": 1}}}])
+    );
 }
 
 #[test]

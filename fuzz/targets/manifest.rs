@@ -5,19 +5,21 @@ use std::sync::LazyLock;
 
 use admitd::config::Config;
 use admitd::offline::check::Checker;
-use admitd::offline::input::Source;
+use admitd::offline::batch::Batch;
+use admitd::offline::source::Source;
 use admitd::offline::report::{Format, Report};
 use admitd::offline::{Crds, Validation};
 use admitd::yaml;
 
 static CONFIG: LazyLock<Config> = LazyLock::new(Config::default);
-static CRDS: LazyLock<Crds> = LazyLock::new(|| Crds::load(&[], &CONFIG).0);
+static CRDS: LazyLock<Crds> = LazyLock::new(|| Crds::load([], &CONFIG).0);
 
 libfuzzer_sys::fuzz_target!(|text: &str| {
     admitd::config::parse(text, &[]).ok();
+    let progress = &indicatif::ProgressBar::hidden();
     let checker =
-        Checker { config: &CONFIG, crds: &CRDS, namespace: None, validation: Validation::Strict, prints_objects: true };
-    let outcomes = checker.run(&[Source { name: "input".into(), text: Ok(text.into()) }]);
+        Checker { config: &CONFIG, crds: &CRDS, namespace: None, validation: Validation::Strict, prints_objects: true, progress };
+    let outcomes = checker.run(&Batch::of([Source::new("input", text.into())]));
     for format in [Format::Text, Format::Json, Format::Junit, Format::Github] {
         Report { outcomes: &outcomes, is_strict: false }.write(format, false, &mut std::io::sink()).unwrap();
     }

@@ -3,11 +3,10 @@
 use std::path::PathBuf;
 
 use anyhow::Context;
-use indicatif::{ProgressBar, ProgressStyle};
 use kube::config::{KubeConfigOptions, Kubeconfig};
 
 use super::config::ConfigFlag;
-use super::output::ReportFlags;
+use super::output::{Progress, ReportFlags};
 use crate::cluster::client;
 use crate::offline::audit::Audit;
 
@@ -53,9 +52,7 @@ pub fn without_source(error: impl std::fmt::Display) -> anyhow::Error {
 
 pub fn run(flags: Flags) -> anyhow::Result<u8> {
     let config = flags.config.load()?;
-    // It draws only on a terminal.
-    let progress = ProgressBar::new_spinner()
-        .with_style(ProgressStyle::with_template("{spinner} {pos} objects read; listing {msg}")?);
+    let progress = Progress::start();
     let outcomes = tokio::runtime::Builder::new_current_thread().enable_all().build()?.block_on(async {
         let cluster = flags.find_cluster().await.context("cannot find the cluster")?;
         let namespace = if flags.all_namespaces {
@@ -65,9 +62,9 @@ pub fn run(flags: Flags) -> anyhow::Result<u8> {
         };
         let address = cluster.cluster_url.clone();
         let audit =
-            Audit { client: &client::connect(cluster)?, config: &config, namespace: &namespace, progress: &progress };
+            Audit { client: &client::connect(cluster)?, config: &config, namespace: &namespace, progress: &progress.0 };
         audit.run().await.with_context(|| format!("cannot audit {address}"))
     });
-    progress.finish_and_clear();
+    drop(progress);
     flags.report.print(&outcomes?)
 }

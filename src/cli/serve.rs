@@ -70,7 +70,7 @@ fn address(text: &str) -> anyhow::Result<SocketAddr> {
     }
 }
 
-fn duration(text: &str) -> Result<Duration, &'static str> {
+pub fn duration(text: &str) -> Result<Duration, &'static str> {
     go::Duration::parse_unsigned(text).ok_or("write it like 30s or 720h")
 }
 

@@ -8,7 +8,7 @@ use std::collections::BTreeMap;
 use std::time::Duration;
 
 use delay::Delay;
-pub use parse::{ConfigError, defaults, parse, schema};
+pub use parse::{ConfigError, defaults, parse, read_settings, schema, schema_of};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 

@@ -1,13 +1,15 @@
 //! Reads the configuration with the manifest reader and the schema validator, which know lines and
 //! near misses.
 
+use schemars::JsonSchema;
 use schemars::generate::SchemaSettings;
+use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
 
 use super::Config;
 use crate::findings::{Rule, general};
-use crate::schema::Schema;
-use crate::yaml::{self, Position};
+use crate::schema::{Fault, Schema};
+use crate::yaml::{self, Position, Section};
 
 #[derive(Debug)]
 pub struct ConfigError {
@@ -15,11 +17,24 @@ pub struct ConfigError {
     pub message: String,
 }
 
-/// The file's JSON schema. The chart's values schema is generated from it.
-pub fn schema(rules: &[&Rule]) -> Value {
+impl ConfigError {
+    /// A line for each.
+    pub fn in_file(errors: &[Self], name: &str) -> anyhow::Error {
+        let line =
+            |Self { position, message }: &Self| format!("{name}:{}:{}: {message}", position.line, position.column);
+        anyhow::anyhow!(Vec::from_iter(errors.iter().map(line)).join("\n"))
+    }
+}
+
+pub fn schema_of<T: JsonSchema>() -> Value {
     let settings =
         SchemaSettings::draft07().with(|settings| (settings.inline_subschemas, settings.meta_schema) = (true, None));
-    let mut schema = settings.into_generator().into_root_schema_for::<Config>().to_value();
+    settings.into_generator().into_root_schema_for::<T>().to_value()
+}
+
+/// The file's JSON schema. The chart's values schema is generated from it.
+pub fn schema(rules: &[&Rule]) -> Value {
+    let mut schema = schema_of::<Config>();
     // YAML 1.1, and with it Helm, reads a bare `off` as false.
     let level = json!({"enum": ["deny", "warn", "off", false]});
     let adjustable = rules.iter().filter(|rule| rule.id != general::UNREADABLE.id);
@@ -34,39 +49,47 @@ pub fn defaults(rules: &[&Rule]) -> Value {
 }
 
 pub fn parse(text: &str, rules: &[&Rule]) -> Result<Config, Vec<ConfigError>> {
-    let error = |offset, message: String| ConfigError { position: yaml::Lines::new(text).position(offset), message };
-    let mut documents = Vec::new();
-    for span in yaml::split(text) {
-        let document = yaml::parse(text, &span, None).map_err(|fault| vec![error(fault.offset, fault.message)])?;
-        documents.extend((!document.value.is_null()).then_some(document));
-    }
-    if let Some(second) = documents.get(1) {
-        return Err(vec![error(
-            second.spans.start(),
-            "the configuration is one YAML document, and this is a second".into(),
-        )]);
-    }
-    let Some(mut document) = documents.pop() else { return Ok(Config::default()) };
+    read_settings(text, schema(rules), |settings| {
+        let levels = settings.get_mut("rules").and_then(Value::as_object_mut).into_iter().flatten();
+        levels.filter(|(_, level)| level.is_boolean()).for_each(|(_, level)| *level = json!("off"));
+    })
+}
 
-    let schema: Schema = serde_json::from_value(schema(rules)).expect("the schema is well formed");
+/// Reads a file of one document that satisfies `schema`, and decodes it once `adjust` has seen it.
+pub fn read_settings<T: Default + DeserializeOwned>(
+    text: &str,
+    schema: Value,
+    adjust: impl FnOnce(&mut Value),
+) -> Result<T, Vec<ConfigError>> {
+    // kubectl never reads this file, so a stray tab need be no fault.
+    let text = &text.replace('\t', " ");
+    let lines = yaml::Lines::new(text);
+    let error = |offset, message: String| ConfigError { position: lines.position(text, offset), message };
+    let mut document =
+        yaml::parse(text, &Section::whole(text), None).map_err(|fault| vec![error(fault.offset, fault.message)])?;
+    match document.value {
+        Value::Null => return Ok(T::default()),
+        Value::Object(_) => {}
+        // It may be the wrong file, and hold a secret.
+        _ => return Err(vec![error(0, "this is no map of settings".into())]),
+    }
+
+    let schema: Schema = serde_json::from_value(schema).expect("the schema is well formed");
     let mut faults = schema.prune_and_default(&mut document.value);
     faults.extend(schema.validate(&document.value));
-    faults.append(&mut document.repeated_keys);
-    faults.sort_by_key(|fault| document.spans.find(&fault.path).start);
+    faults.append(&mut document.ignored);
+    let offset = |fault: &Fault| document.spans.find(&fault.path).head.start;
+    faults.sort_by_key(offset);
     if !faults.is_empty() {
-        let describe = |fault: crate::schema::Fault| {
-            let remedy = fault.text.remedy.map(|remedy| format!("; {remedy}")).unwrap_or_default();
-            let value = fault.value.map(|value| value + " ").unwrap_or_default();
-            error(
-                document.spans.find(&fault.path).start,
-                format!("{}: {value}{}{remedy}", fault.path, fault.text.problem),
-            )
+        let describe = |fault: &Fault| {
+            let path = if fault.path.0.is_empty() { String::new() } else { format!("{}: ", fault.path) };
+            let value = fault.value.as_ref().map(|value| format!("{value} ")).unwrap_or_default();
+            let remedy = fault.text.remedy.as_ref().map(|remedy| format!("; {remedy}")).unwrap_or_default();
+            error(offset(fault), format!("{path}{value}{}{remedy}", fault.text.problem))
         };
-        return Err(faults.into_iter().map(describe).collect());
+        return Err(faults.iter().map(describe).collect());
     }
-
-    let levels = document.value.get_mut("rules").and_then(Value::as_object_mut);
-    levels.into_iter().flatten().filter(|(_, level)| level.is_boolean()).for_each(|(_, level)| *level = json!("off"));
+    adjust(&mut document.value);
     serde_json::from_value(document.value).map_err(|fault| vec![error(0, fault.to_string())])
 }
 
@@ -102,6 +125,13 @@ mod tests {
                 r#"5: rules.schema: "dney" is not one of "deny", "warn", "off", false; did you mean "deny"?"#,
             ]
         );
+    }
+
+    #[test]
+    fn yaml_that_only_kubectl_refuses_is_taken() {
+        for text in ["%YAML 1.2\n---\nwarnOnly: true\n---\n", "--- {warnOnly: true}", "warnOnly: true\n\t\nspd: {}"] {
+            assert!(parse(text, &general::RULES).unwrap().warn_only, "{text}");
+        }
     }
 
     #[test]

@@ -2,15 +2,32 @@
 
 use super::{Level, Rule};
 
-pub static RULES: [&Rule; 7] =
-    [&UNREADABLE, &SCHEMA, &UNKNOWN_FIELD, &UNKNOWN_KIND, &NOTHING_TO_CHECK, &UNCHECKED, &UNHEALTHY];
+pub static RULES: [&Rule; 9] = [
+    &UNREADABLE,
+    &UNRENDERED,
+    &SCHEMA,
+    &UNKNOWN_FIELD,
+    &UNKNOWN_KIND,
+    &RENAMED_TARGET,
+    &NOTHING_TO_CHECK,
+    &UNCHECKED,
+    &UNHEALTHY,
+];
 
 pub static UNREADABLE: Rule = Rule {
     id: "unreadable",
     level: Level::Deny,
     summary: "An input cannot be read",
-    why: "kubectl could not apply it either, or it is past a limit of size, nesting or alias expansion. The other inputs are still checked. Its level cannot be changed.",
+    why: "kubectl could not apply it either, it mentions one of admitd's groups and cannot be rendered, or it is past a limit of size, nesting or alias expansion. The other inputs are still checked. Its level cannot be changed.",
     remedy: "correct the input and check again",
+};
+
+pub static UNRENDERED: Rule = Rule {
+    id: "unrendered",
+    level: Level::Warn,
+    summary: "A chart or kustomization cannot be rendered, and mentions none of admitd's groups",
+    why: "A dependency or a remote base could still hold an object that goes unchecked.",
+    remedy: "make it render, or exclude its folder",
 };
 
 pub static SCHEMA: Rule = Rule {
@@ -25,16 +42,24 @@ pub static UNKNOWN_FIELD: Rule = Rule {
     id: "unknown-field",
     level: Level::Deny,
     summary: "A field is not in the schema, or is written twice",
-    why: "kubectl rejects an unknown field, and other clients lose it in silence. It is only a warning with the built-in schemas, which may be older than the cluster's, with `--validate=warn`, and for a repeated key, whose last value counts.",
+    why: "kubectl rejects an unknown field, and other clients lose it in silence. It is only a warning with `--validate=warn`, and for a repeated key, whose last value counts. So it is with the built-in schemas, which may be older than the cluster's, unless it is one slip away from a known field.",
     remedy: "remove the field",
 };
 
 pub static UNKNOWN_KIND: Rule = Rule {
     id: "unknown-kind",
     level: Level::Warn,
-    summary: "A kind, group or version is nearly one that admitd checks",
+    summary: "A kind, group or version is nearly one that admitd checks, or one of admitd's groups has no such kind",
     why: "The object would pass unchecked here, and the cluster probably does not serve it.",
     remedy: "correct apiVersion and kind",
+};
+
+pub static RENAMED_TARGET: Rule = Rule {
+    id: "renamed-target",
+    level: Level::Warn,
+    summary: "kustomize renames an SPD's workload, but not its targetRef",
+    why: "kustomize follows only the references that it knows, so the SPD targets a workload that does not exist.",
+    remedy: "list a file under the kustomization's configurations that holds nameReference: [{kind: Deployment, fieldSpecs: [{kind: ServiceProfileDescriptor, path: spec/targetRef/name}]}], with your workload's kind",
 };
 
 pub static NOTHING_TO_CHECK: Rule = Rule {

@@ -1,5 +1,6 @@
 //! What a rule reports. One finding feeds the server's reply and every output format.
 
+mod fix;
 pub mod general;
 mod locate;
 mod report;
@@ -7,6 +8,7 @@ mod report;
 use std::borrow::Cow;
 use std::fmt;
 
+pub use fix::Fix;
 pub use report::{Purpose, Report, Text};
 
 use crate::json::Path;
@@ -49,13 +51,14 @@ pub struct Finding {
     pub value: Option<String>,
     pub problem: String,
     pub remedy: Cow<'static, str>,
+    pub fix: Option<Fix>,
     /// The field may hold a secret, so neither its value nor its line in a file is shown.
     pub is_concealed: bool,
 }
 
 impl Finding {
     pub fn new(rule: &'static Rule, level: Level, path: Path, text: impl Into<Text>) -> Self {
-        let Text { problem, remedy } = text.into();
+        let Text { problem, remedy, fix } = text.into();
         Self {
             rule,
             level,
@@ -63,6 +66,7 @@ impl Finding {
             value: None,
             problem,
             remedy: remedy.map_or(rule.remedy.into(), Cow::Owned),
+            fix,
             is_concealed: false,
         }
     }

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use foldhash::HashMap;
 
-use super::{Finding, Findings, Level, Rule, locate};
+use super::{Finding, Findings, Fix, Level, Rule, locate};
 use crate::json::{Json, Path, Shape};
 use crate::text;
 
@@ -23,11 +23,22 @@ const SPELLING_BUDGET: usize = 200_000;
 pub struct Text {
     pub problem: String,
     pub remedy: Option<String>,
+    pub fix: Option<Fix>,
 }
 
 impl Text {
     pub fn new(problem: impl Into<String>, remedy: impl Into<Option<String>>) -> Self {
-        Self { problem: problem.into(), remedy: remedy.into() }
+        Self { problem: problem.into(), remedy: remedy.into(), fix: None }
+    }
+
+    pub fn fixed_by(self, fix: impl Into<Option<Fix>>) -> Self {
+        Self { fix: fix.into(), ..self }
+    }
+
+    /// For a value that is not in a closed list.
+    pub fn not_among(problem: impl Into<String>, typed: &str, choices: &[&str]) -> Self {
+        Self::new(problem, text::suggestion(typed, choices.iter().copied()))
+            .fixed_by(Fix::choice(typed, choices.iter().copied()))
     }
 }
 

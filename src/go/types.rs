@@ -163,7 +163,7 @@ mod tests {
     fn mismatches(expected: &Type, value: Value) -> Vec<String> {
         let mut all = Vec::new();
         expected.decode(Document::from_value(&value).root(), &mut |field, mismatch| {
-            let Text { problem, remedy } = mismatch.text(field);
+            let Text { problem, remedy, .. } = mismatch.text(field);
             all.push(format!("{problem}; {}", remedy.unwrap_or_default()));
         });
         all

@@ -32,7 +32,7 @@ pub struct Creation<'a> {
 
 impl Creation<'_> {
     /// Turns `object` into what would be stored. The candidate is there if the rules that span objects apply to it.
-    pub fn run(&self, object: &mut Value, repeated_keys: Vec<Fault>) -> (Findings, Option<Candidate>) {
+    pub fn run(&self, object: &mut Value, ignored: Vec<Fault>) -> (Findings, Option<Candidate>) {
         let (kind, config, crd) = (self.kind, self.config, self.crds.of(self.kind, self.config));
         let context = Context { config, schema: Some(&crd.schema), facts: self.facts, namespace: &self.name.namespace };
         let mut findings = Findings::default();
@@ -44,12 +44,19 @@ impl Creation<'_> {
         };
 
         let unknown_level = match self.validation {
-            Validation::Strict if crd.is_given => Level::Deny,
-            Validation::Strict | Validation::Warn => Level::Warn,
+            Validation::Strict => Level::Deny,
+            Validation::Warn => Level::Warn,
             Validation::Ignore => Level::Off,
         };
-        report(&general::UNKNOWN_FIELD, unknown_level.max(Level::Warn), repeated_keys);
-        report(&general::UNKNOWN_FIELD, unknown_level, crd.schema.prune_and_default_object(object));
+        report(&general::UNKNOWN_FIELD, unknown_level.max(Level::Warn), ignored);
+        // A built-in schema may lack a field of the cluster's, but hardly one that is a slip for another.
+        let (certain, doubtful) = crd
+            .schema
+            .prune_and_default_object(object)
+            .into_iter()
+            .partition(|fault| crd.is_given || fault.text.fix.is_some());
+        report(&general::UNKNOWN_FIELD, unknown_level, certain);
+        report(&general::UNKNOWN_FIELD, unknown_level.max(Level::Warn), doubtful);
         pipeline::evaluate(kind, Stage::Mutation, &Write::creation(Document::from_value(object).root()), &context)
             .patch
             .apply(object);

@@ -6,7 +6,7 @@ use kube::Client;
 use kube::api::ListParams;
 
 use super::inventory::{Candidate, Inventory};
-use super::{Outcome, Subject};
+use super::{Diagnostic, Outcome, Subject};
 use crate::cluster::client::ApiError;
 use crate::cluster::crd::Installed;
 use crate::cluster::list::{Detail, list};
@@ -53,7 +53,7 @@ impl Audit<'_> {
     pub async fn run(&self) -> Result<Vec<Outcome>, ApiError> {
         let mut collected = Collected::default();
         for kind in kinds::custom(self.config) {
-            self.progress.set_message(kind.plural);
+            self.progress.set_message(format!("listing {}", kind.plural));
             let schema = collected.tolerate(Installed::fetch(self.client, kind).await)?.flatten().map(|crd| crd.schema);
             if let Some(fault) = schema.as_ref().and_then(|schema| (kind.schema_fault)(schema, self.config)) {
                 let mut findings = Findings::default();
@@ -89,7 +89,7 @@ impl Audit<'_> {
         let (positions, candidates): (Vec<_>, Vec<_>) = std::mem::take(&mut collected.candidates).into_iter().unzip();
         let (candidates, mut inventory, mut tried) =
             (Vec::from_iter(&candidates), Inventory::default(), HashSet::default());
-        self.progress.set_message("what they refer to");
+        self.progress.set_message("reading what they refer to");
         let findings = loop {
             let findings = inventory.judge(&candidates, self.config);
             let new = Vec::from_iter(
@@ -106,13 +106,13 @@ impl Audit<'_> {
         positions
             .into_iter()
             .zip(findings)
-            .for_each(|(position, findings)| collected.outcomes[position].add(findings, |_| None));
+            .for_each(|(position, findings)| collected.outcomes[position].add(findings, Diagnostic::unplaced));
         Ok(())
     }
 }
 
 fn outcome(kind: &Kind, name: ObjectName, findings: Findings) -> Outcome {
     let mut outcome = Outcome { subject: Some(Subject::new(kind.kind, &name)), ..Outcome::default() };
-    outcome.add(findings, |_| None);
+    outcome.add(findings, Diagnostic::unplaced);
     outcome
 }

@@ -1,22 +1,25 @@
-//! `check` and `mutate`: every object alone, in parallel, and then the rules that span objects.
+//! `check` and `mutate` on one batch: every object alone, in parallel, and then the rules that span objects.
 
 use std::collections::BTreeMap;
-use std::ops::Range;
 
+use indicatif::ProgressBar;
 use rayon::prelude::*;
 use serde_json::Value;
 
 use super::admit::Creation;
-use super::input::Source;
-use super::inventory::{Candidate, Inventory, Kept};
+use super::batch::{Batch, Input};
+use super::inventory::{Candidate, Inventory, Referent};
 use super::manifest::{self, Identity};
-use super::{Crds, Diagnostic, Location, Outcome, Subject, Validation};
+use super::origin::{Document, Object, Origin};
+use super::{Crds, Diagnostic, Outcome, Subject, Validation};
 use crate::config::{Config, Resource};
-use crate::findings::{Finding, Findings, Level, general};
+use crate::findings::{Finding, Findings, Level, Text, general};
 use crate::json::Path;
 use crate::kinds::{self, Fact, Kind, ObjectName, Question};
-use crate::yaml::{self, Lines, Parsed, Section};
+use crate::text;
+use crate::yaml::{self, Parsed};
 
+#[derive(Clone, Copy)]
 pub struct Checker<'a> {
     pub config: &'a Config,
     pub crds: &'a Crds,
@@ -24,14 +27,7 @@ pub struct Checker<'a> {
     pub namespace: Option<&'a str>,
     pub validation: Validation,
     pub prints_objects: bool,
-}
-
-/// One document of one file.
-struct Place<'a> {
-    source: &'a Source,
-    text: &'a str,
-    lines: &'a Lines<'a>,
-    section: Section,
+    pub progress: &'a ProgressBar,
 }
 
 #[derive(Default)]
@@ -39,46 +35,38 @@ struct Item {
     outcome: Outcome,
     /// Which object of its document it is.
     ordinal: usize,
+    is_object: bool,
     candidate: Option<Box<Candidate>>,
-    referent: Option<Box<(Resource, Kept)>>,
+    referent: Option<Box<Referent>>,
 }
 
-impl Place<'_> {
-    fn locate(&self, span: Range<usize>) -> Option<Location> {
-        Some(Location::new(self.text, self.lines, span))
-    }
-
-    fn unreadable(&self, span: Range<usize>, problem: &str) -> Outcome {
-        Outcome::unreadable(Some(self.source.name.clone()), self.locate(span), problem)
+impl Item {
+    fn unreadable(document: &Document<'_>, offset: usize, problem: impl Into<Text>) -> Self {
+        if matches!(document.input.origin, Origin::Bystander) {
+            return Self::default();
+        }
+        let finding = Finding::new(&general::UNREADABLE, Level::Deny, Path::default(), problem);
+        Self { outcome: Outcome::of(document.place_offset(finding, offset)), is_object: true, ..Self::default() }
     }
 }
 
 impl Checker<'_> {
-    pub fn run(&self, sources: &[Source]) -> Vec<Outcome> {
-        let unread = |source: &Source| {
-            source
-                .text
-                .as_ref()
-                .err()
-                .map(|problem| Outcome::unreadable(Some(source.name.clone()), None, problem.as_str()))
-        };
-        let mut outcomes: Vec<_> = sources.iter().filter_map(unread).collect();
-        let files: Vec<_> = sources
+    pub fn run(&self, batch: &Batch) -> Vec<Outcome> {
+        let checker = Checker { namespace: batch.namespace.as_deref().or(self.namespace), ..*self };
+        let documents: Vec<_> = batch
+            .inputs
             .par_iter()
-            .filter_map(|source| source.text.as_deref().ok().map(|text| (source, text, Lines::new(text))))
-            .collect();
-        let places: Vec<_> = files
-            .par_iter()
-            .flat_map_iter(|(source, text, lines)| {
-                yaml::split(text).into_iter().map(move |section| Place { source, text, lines, section })
+            .flat_map_iter(|input| {
+                yaml::split(&input.source.text).into_iter().map(move |section| Document { input, section })
             })
             .collect();
         let referents: Vec<_> = kinds::custom(self.config).flat_map(|kind| (kind.refers_to)()).collect();
         let mut inventory = Inventory::default();
         inventory.learn(Question::ServedKinds, Fact::ServedKinds(self.crds.served.clone().into()));
-        let mut items: Vec<_> = places.par_iter().map(|place| self.read(place, &referents, &inventory)).collect();
+        let mut items: Vec<_> =
+            documents.par_iter().map(|document| checker.read(document, &referents, &inventory)).collect();
 
-        let mut spanning = self.judge_together(&mut items, inventory).into_iter();
+        let mut spanning = self.judge_together(batch, &mut items, inventory).into_iter();
         let later: Vec<BTreeMap<_, _>> = items
             .iter()
             .map(|items| {
@@ -90,62 +78,60 @@ impl Checker<'_> {
                     .collect()
             })
             .collect();
-        (&mut items, &places, later).into_par_iter().for_each(|(items, place, later)| place_later(items, place, later));
+        (&mut items, &documents, later)
+            .into_par_iter()
+            .for_each(|(items, document, later)| checker.place_later(items, document, later));
 
+        let has_object = |input: &Input| {
+            let mut own = documents.iter().zip(&items).filter(|(document, _)| std::ptr::eq(document.input, input));
+            own.any(|(_, items)| items.iter().any(|item| item.is_object))
+        };
+        let pipes = batch.inputs.iter().filter(|input| matches!(input.origin, Origin::Pipe(_)));
+        let mut outcomes = Vec::from_iter(pipes.filter(|pipe| !has_object(pipe)).map(|pipe| {
+            let words = Text::new("no object came in", "check the command that feeds standard input".to_owned());
+            Outcome::unreadable(Some(pipe.source.name.clone()), None, words)
+        }));
         outcomes.extend(items.into_iter().flatten().map(|item| item.outcome));
-        if outcomes.iter().all(|outcome| outcome.subject.is_none() && !outcome.is_unreadable()) {
-            let names: Vec<_> = kinds::custom(self.config).map(|kind| kind.kind).collect();
-            let rule = &general::NOTHING_TO_CHECK;
-            let finding = Finding::new(
-                rule,
-                self.config.level(rule),
-                Path::default(),
-                format!("found no object of these kinds: {}", names.join(", ")),
-            );
-            let diagnostics =
-                Vec::from_iter((finding.level != Level::Off).then_some(Diagnostic { finding, location: None }));
-            outcomes.push(Outcome { diagnostics, ..Outcome::default() });
-        }
         outcomes
     }
 
-    fn read(&self, place: &Place<'_>, referents: &[Resource], known: &Inventory) -> Vec<Item> {
+    /// For a run whose `outcomes` would otherwise look like success.
+    pub fn nothing_to_check(&self, outcomes: &[Outcome]) -> Option<Outcome> {
+        outcomes.iter().all(|outcome| outcome.subject.is_none() && !outcome.is_unreadable()).then(|| {
+            let names: Vec<_> = kinds::custom(self.config).map(|kind| kind.kind).collect();
+            let (rule, problem) =
+                (&general::NOTHING_TO_CHECK, format!("found no object of these kinds: {}", names.join(", ")));
+            Outcome::of(Diagnostic::new(
+                Finding::new(rule, self.config.level(rule), Path::default(), problem),
+                None,
+                None,
+            ))
+        })
+    }
+
+    fn read(&self, document: &Document<'_>, referents: &[Resource], known: &Inventory) -> Vec<Item> {
         let mut items = Vec::with_capacity(1);
-        let read = manifest::each_object(place.text, &place.section, |object| {
-            items.push(Item { ordinal: items.len(), ..self.examine(object, place, referents, known) })
+        let read = manifest::each_object(document.text(), &document.section, |object| {
+            items.push(Item { ordinal: items.len(), ..self.examine(object, document, referents, known) })
         });
-        if let Err(error) = read {
-            items.push(Item {
-                outcome: place.unreadable(error.offset..error.offset + 1, &error.message),
-                ..Item::default()
-            });
-        }
+        items.extend(read.err().map(|error| Item::unreadable(document, error.offset, error.message)));
         items
     }
 
-    fn examine(
-        &self,
-        Parsed { mut value, spans, repeated_keys }: Parsed<'_>,
-        place: &Place<'_>,
-        referents: &[Resource],
-        known: &Inventory,
-    ) -> Item {
-        let mut item = Item {
-            outcome: Outcome { file: Some(place.source.name.clone()), ..Outcome::default() },
-            ..Item::default()
-        };
-        let field = |key: &str| value["metadata"][key].as_str().filter(|text| !text.is_empty());
-        let namespace = field("namespace").or(self.namespace).unwrap_or("default");
-        let name = ObjectName::new(namespace, field("name").or(field("generateName")).unwrap_or_default());
+    fn examine(&self, object: Parsed, document: &Document<'_>, referents: &[Resource], known: &Inventory) -> Item {
+        let Parsed { mut value, spans, ignored } = object;
+        let mut item = Item { is_object: true, ..Item::default() };
+        let name = manifest::name_of(&value, self.namespace);
         let mut findings = Findings::default();
-        match manifest::identify(&value, self.config) {
-            Identity::NoObject => return item,
+        match manifest::identify(&value, self.config, &self.crds.served) {
+            Identity::NoObject => return Item::default(),
             Identity::Broken(problem) => {
-                return Item { outcome: place.unreadable(spans.find(&Path::default()), problem), ..item };
+                return Item::unreadable(document, spans.find(&Path::default()).head.start, problem);
             }
             Identity::NearMiss(finding) => findings.add(finding),
             Identity::Other => {}
             Identity::Known(kind) => {
+                self.progress.inc(1);
                 let creation = Creation {
                     kind,
                     name: &name,
@@ -155,20 +141,17 @@ impl Checker<'_> {
                     validation: self.validation,
                 };
                 let candidate;
-                (findings, candidate) = creation.run(&mut value, repeated_keys);
-                item.candidate = candidate.map(Box::new);
+                (findings, candidate) = creation.run(&mut value, ignored);
+                item.outcome.file = Some(document.file());
+                item.candidate = candidate.map(|candidate| candidate.written_in(document.file()).into());
                 item.outcome.subject = Some(Subject::new(kind.kind, &name));
                 self.finish_for_print(kind, &mut value);
             }
         }
-        if let Some(resource) = referents
-            .iter()
-            .find(|resource| value["kind"] == resource.kind && value["apiVersion"] == resource.api_version)
-        {
-            item.referent = Some((resource.clone(), Kept { name, json: value.to_string().into_bytes().into() }).into());
-        }
+        item.outcome.build = document.build();
+        item.referent = Referent::new(&value, &name, referents).map(Box::new);
         item.outcome.yaml = self.prints_objects.then(|| yaml::write(&value));
-        item.outcome.add(findings, |path| place.locate(spans.find(path)));
+        add(&mut item.outcome, findings, document, &value, &name, &spans);
         item
     }
 
@@ -192,25 +175,68 @@ impl Checker<'_> {
     }
 
     /// The findings of each candidate, in order.
-    fn judge_together(&self, items: &mut [Vec<Item>], mut inventory: Inventory) -> Vec<Findings> {
-        for (resource, kept) in items.iter_mut().flatten().filter_map(|item| Some(*item.referent.take()?)) {
-            inventory.add_manifest(resource, kept);
-        }
+    fn judge_together(&self, batch: &Batch, items: &mut [Vec<Item>], mut inventory: Inventory) -> Vec<Findings> {
+        items
+            .iter_mut()
+            .flatten()
+            .filter_map(|item| item.referent.take())
+            .for_each(|referent| inventory.add(*referent));
         let candidates: Vec<_> = items.iter().flatten().filter_map(|item| item.candidate.as_deref()).collect();
-        inventory.judge(&candidates, self.config)
+        let renamed: Vec<_> =
+            candidates.iter().map(|candidate| self.renamed_target(batch, candidate, &inventory)).collect();
+        let mut all = inventory.judge(&candidates, self.config);
+        all.iter_mut()
+            .zip(renamed)
+            .for_each(|(findings, renamed)| renamed.into_iter().for_each(|found| findings.add(found)));
+        all
+    }
+
+    /// kustomize changes a workload's name, but not a reference to it in a kind that it does not know.
+    fn renamed_target(&self, batch: &Batch, candidate: &Candidate, built: &Inventory) -> Option<Finding> {
+        let Origin::Kustomize(overlay) = &batch.inputs.first()?.origin else { return None };
+        let target = candidate.claim().filter(|target| built.lacks_workload(target) && overlay.is_written(target))?;
+        let problem = format!(
+            "kustomize has renamed or moved {} {}, but not this reference",
+            target.kind,
+            text::quoted(&target.name)
+        );
+        let rule = &general::RENAMED_TARGET;
+        Some(Finding::new(rule, self.config.level(rule), Path::of(&["spec", "targetRef", "name"]), problem))
+    }
+
+    /// Spans take more memory than their text, so a document is read again for the few late findings.
+    fn place_later(&self, items: &mut [Item], document: &Document<'_>, mut later: BTreeMap<usize, Findings>) {
+        if !later.is_empty() {
+            let mut items = items.iter_mut();
+            let reread =
+                manifest::each_object(document.text(), &document.section, |Parsed { value, spans, .. }| {
+                    if let Some((findings, item)) =
+                        items.next().and_then(|item| Some((later.remove(&item.ordinal)?, item)))
+                    {
+                        add(
+                            &mut item.outcome,
+                            findings,
+                            document,
+                            &value,
+                            &manifest::name_of(&value, self.namespace),
+                            &spans,
+                        );
+                    }
+                });
+            // A syntax error was reported on the first reading.
+            reread.ok();
+        }
     }
 }
 
-/// Spans take more memory than their text, so a document is read again for the few late findings.
-fn place_later(items: &mut [Item], place: &Place<'_>, mut later: BTreeMap<usize, Findings>) {
-    if !later.is_empty() {
-        let mut items = items.iter_mut();
-        let reread = manifest::each_object(place.text, &place.section, |object| {
-            if let Some((findings, item)) = items.next().and_then(|item| Some((later.remove(&item.ordinal)?, item))) {
-                item.outcome.add(findings, |path| place.locate(object.spans.find(path)));
-            }
-        });
-        // A syntax error was reported on the first reading.
-        reread.ok();
-    }
+fn add(
+    outcome: &mut Outcome,
+    findings: Findings,
+    document: &Document<'_>,
+    value: &Value,
+    name: &ObjectName,
+    spans: &yaml::Spans,
+) {
+    let object = Object { kind: value["kind"].as_str().unwrap_or_default(), name, spans };
+    outcome.add(findings, |finding| document.place(finding, &object));
 }

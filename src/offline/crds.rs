@@ -4,15 +4,16 @@ use std::sync::OnceLock;
 
 use serde_json::Value;
 
-use super::input::Source;
-use super::{Location, Outcome, manifest};
+use super::location::Location;
+use super::source::{Source, Unreadable};
+use super::{Diagnostic, Outcome, manifest};
 use crate::config::Config;
 use crate::findings::{Finding, Findings, Text, general};
 use crate::json::{Document, Path};
 use crate::kinds::{self, Context, KINDS, Kind, NoFacts, ServedKind, Write, codeco_crd};
 use crate::pipeline::{self, Stage};
 use crate::schema::Schema;
-use crate::yaml::{self, Lines};
+use crate::yaml::{self, Section};
 
 pub struct Crd {
     pub schema: Schema,
@@ -54,26 +55,33 @@ impl Crd {
 
 impl Crds {
     /// Also returns what is wrong with the files.
-    pub fn load(sources: &[Source], config: &Config) -> (Self, Vec<Outcome>) {
+    pub fn load(
+        sources: impl IntoIterator<Item = Result<Source, Unreadable>>,
+        config: &Config,
+    ) -> (Self, Vec<Outcome>) {
         let mut crds = Self { by_kind: KINDS.iter().map(|_| OnceLock::new()).collect(), served: Vec::new() };
         let mut outcomes = Vec::new();
         for source in sources {
-            let (file, known) = (Some(source.name.clone()), crds.served.len());
-            let text = match &source.text {
-                Ok(text) => text,
-                Err(problem) => {
-                    outcomes.push(Outcome::unreadable(file, None, problem.as_str()));
+            let source = match source {
+                Ok(source) => source,
+                Err(unreadable) => {
+                    outcomes.push(unreadable.into());
                     continue;
                 }
             };
+            let (file, known) = (Some(source.name.clone()), crds.served.len());
             let mut outcome = Outcome { file: file.clone(), ..Outcome::default() };
-            let mut take = |object: yaml::Parsed<'_>| outcome.add(crds.take(object.value, config), |_| None);
-            match yaml::split(text).iter().try_for_each(|section| manifest::each_object(text, section, &mut take)) {
-                Err(error) => outcomes.push(Outcome::unreadable(
-                    file,
-                    Some(Location::new(text, &Lines::new(text), error.offset..error.offset)),
-                    error.message,
-                )),
+            let read = manifest::each_object_of_file(&source.text, |object| {
+                outcome.add(crds.take(object.value, config), |finding| Diagnostic::new(finding, file.clone(), None));
+            });
+            match read {
+                Err(error) => {
+                    outcomes.push(Outcome::unreadable(
+                        file,
+                        Some(Location::point(&source, error.offset)),
+                        error.message,
+                    ));
+                }
                 Ok(()) if crds.served.len() == known => {
                     let words = Text::new(
                         "this file holds no CustomResourceDefinition",
@@ -123,7 +131,7 @@ impl Crds {
     pub fn of(&self, kind: &Kind, config: &Config) -> &Crd {
         self.by_kind[position(kind)].get_or_init(|| {
             let text = kind.crd.expect("a custom kind")();
-            let parsed = yaml::parse(&text, &yaml::split(&text)[0], None).expect("a built-in CRD is YAML");
+            let parsed = yaml::parse(&text, &Section::whole(&text), None).expect("a built-in CRD is YAML");
             Crd::read(kind, parsed.value, false, config).expect("a built-in CRD has a schema")
         })
     }

@@ -6,9 +6,10 @@ use std::time::Duration;
 use foldhash::{HashMap, HashSet};
 use parking_lot::Mutex;
 use rayon::prelude::*;
+use serde_json::Value;
 
 use crate::config::{Config, Resource};
-use crate::findings::Findings;
+use crate::findings::{Finding, Findings};
 use crate::json::{Document, Json};
 use crate::kinds::{
     Answer, Context, Fact, Facts, Found, KINDS, Kind, MAX_TARGETING, NoFacts, ObjectName, Query, Question, Target,
@@ -17,9 +18,29 @@ use crate::kinds::{
 use crate::pipeline::{self, Next, Stage};
 
 /// An object that is kept for the rules that span objects, as compact JSON.
-pub struct Kept {
-    pub name: ObjectName,
-    pub json: Arc<[u8]>,
+#[derive(Clone)]
+struct Kept {
+    name: ObjectName,
+    json: Arc<[u8]>,
+}
+
+/// One that those rules look up.
+#[derive(Clone)]
+pub struct Referent {
+    resource: Resource,
+    kept: Kept,
+}
+
+impl Referent {
+    /// `None` unless it is of one of the `wanted` types.
+    pub fn new(object: &Value, name: &ObjectName, wanted: &[Resource]) -> Option<Self> {
+        let resource =
+            wanted.iter().find(|wanted| object["kind"] == wanted.kind && object["apiVersion"] == wanted.api_version)?;
+        // No rule reads more of a workload or a namespace.
+        let is_own = KINDS.iter().any(|kind| kind.kind == resource.kind);
+        let json = if is_own { object.to_string() } else { format!(r#"{{"metadata":{}}}"#, object["metadata"]) };
+        Some(Self { resource: resource.clone(), kept: Kept { name: name.clone(), json: json.into_bytes().into() } })
+    }
 }
 
 /// One that those rules run on.
@@ -33,6 +54,8 @@ pub struct Candidate {
     is_stored: bool,
     /// With `generateName`, objects of one name are still several.
     is_named: bool,
+    /// Where it is in the input.
+    file: Option<Arc<str>>,
 }
 
 impl Candidate {
@@ -48,7 +71,24 @@ impl Candidate {
         object.get("spec").write(&mut json);
         json.push(b'}');
         let kept = Kept { name: name.clone(), json: json.into() };
-        Some(Self { kind, kept, target, claims_target: claim.is_some(), is_stored, is_named: !own_name.is_empty() })
+        Some(Self {
+            kind,
+            kept,
+            target,
+            claims_target: claim.is_some(),
+            is_stored,
+            is_named: !own_name.is_empty(),
+            file: None,
+        })
+    }
+
+    pub fn written_in(self, file: Arc<str>) -> Self {
+        Self { file: Some(file), ..self }
+    }
+
+    /// The target that no other object may have.
+    pub fn claim(&self) -> Option<&Target> {
+        self.target.as_ref().filter(|_| self.claims_target)
     }
 
     fn evaluate(&self, stage: Stage<'_>, facts: &dyn Facts, config: &Config) -> Findings {
@@ -72,7 +112,7 @@ pub struct Inventory {
 }
 
 impl Inventory {
-    pub fn add_manifest(&mut self, resource: Resource, kept: Kept) {
+    pub fn add(&mut self, Referent { resource, kept }: Referent) {
         if resource == Resource::namespaces() {
             let labels = Document::parse(&kept.json)
                 .ok()
@@ -84,6 +124,12 @@ impl Inventory {
         } else {
             self.manifests.insert((resource, kept.name), kept.json);
         }
+    }
+
+    /// Whether `target` is of a kind that is kept from the input, and is not among those.
+    pub fn lacks_workload(&self, target: &Target) -> bool {
+        let name = ObjectName::new(&target.namespace, &target.name);
+        Resource::apps(&target.kind).is_some_and(|resource| !self.manifests.contains_key(&(resource, name)))
     }
 
     pub fn learn(&mut self, question: Question, fact: Fact) {
@@ -108,18 +154,23 @@ impl Inventory {
     fn apply_in_order(&mut self, candidates: &[&Candidate], config: &Config) -> Vec<Findings> {
         self.targeting.clear();
         let mut current: HashMap<(&str, &ObjectName), &Target> = HashMap::default();
+        let mut files: HashMap<(&str, &ObjectName), &str> = HashMap::default();
         let mut all = Vec::with_capacity(candidates.len());
         for candidate in candidates {
             let (kind, name, mut findings) = (candidate.kind.kind, &candidate.kept.name, Findings::default());
             let is_itself = |other: &ObjectName| candidate.is_named && other == name;
-            if let Some(target) = candidate.target.as_ref().filter(|_| candidate.claims_target)
+            if let Some(target) = candidate.claim()
                 && let Some(holder) =
                     self.targeting.get(&(kind, target.clone())).into_iter().flatten().find(|other| !is_itself(other))
             {
                 findings = candidate.evaluate(Stage::Conflict { target, holder: &holder.name }, &NoFacts, config);
+                if let Some(file) = files.get(&(kind, holder)) {
+                    findings.listed.iter_mut().for_each(|finding| name_other_file(finding, file));
+                }
             }
             if candidate.is_stored && !findings.denies() {
                 self.stored.insert((kind, name.clone()), candidate.kept.json.clone());
+                files.extend(candidate.claim().and(candidate.file.as_deref()).map(|file| ((kind, name), file)));
                 let replaced =
                     current.remove(&(kind, name)).and_then(|old| self.targeting.get_mut(&(kind, old.clone())));
                 replaced.into_iter().for_each(|names| names.retain(|other| !is_itself(other)));
@@ -155,6 +206,14 @@ impl Inventory {
         };
         Some(Found::named(&list, name).cloned().into_iter().collect())
     }
+}
+
+/// The server's remedy is for a holder that is stored.
+fn name_other_file(conflict: &mut Finding, file: &str) {
+    conflict.problem += &format!(", in {file}");
+    conflict.remedy =
+        "keep one of them or, if they go to different clusters, list their folders under clusters in .admitd.yaml"
+            .into();
 }
 
 impl Facts for Inventory {

@@ -2,14 +2,18 @@
 
 mod admit;
 pub mod audit;
+pub mod batch;
 pub mod check;
 mod crds;
-pub mod input;
 mod inventory;
+mod location;
 mod manifest;
+pub mod origin;
 mod outcome;
 pub mod report;
+pub mod repository;
+pub mod source;
 
 pub use admit::Validation;
 pub use crds::Crds;
-pub use outcome::{Diagnostic, Location, Outcome, Subject};
+pub use outcome::{Diagnostic, Outcome, Subject};

@@ -1,17 +1,15 @@
 //! What the offline commands found, in the form that every output format reads.
 
 use std::fmt;
-use std::ops::Range;
 use std::sync::Arc;
 
+use super::location::Location;
+use super::source::{Source, Unreadable};
 use crate::findings::{Finding, Findings, Level, Text, general};
 use crate::json::Path;
 use crate::kinds::{Health, ObjectName};
 use crate::text;
-use crate::yaml::{Lines, Position};
-
-/// Bytes of a long line that are shown on either side of a field's start.
-const EXCERPT_REACH: usize = 120;
+use crate::yaml::FieldSpan;
 
 pub struct Subject {
     pub kind: &'static str,
@@ -34,42 +32,27 @@ impl fmt::Display for Subject {
     }
 }
 
-pub struct Location {
-    pub start: Position,
-    pub end_column: usize,
-    /// The source line or, of a long one, the part around the field.
-    pub excerpt: String,
-    /// The field's bytes in the excerpt.
-    pub highlight: Range<usize>,
-}
-
-impl Location {
-    pub fn new(source: &str, lines: &Lines<'_>, span: Range<usize>) -> Self {
-        let start = lines.position(span.start);
-        let line = lines.range(start.line);
-        let from = source.floor_char_boundary(span.start.min(line.end));
-        let [left, right] = [from.saturating_sub(EXCERPT_REACH).max(line.start), (from + EXCERPT_REACH).min(line.end)]
-            .map(|at| source.floor_char_boundary(at));
-        let to = source.floor_char_boundary(span.end.clamp(from, right));
-        // One character for one, so that columns stay right.
-        let shown =
-            |part: &str| part.replace(|character| character != '\t' && text::is_disruptive(character), "\u{fffd}");
-        let [before, field, after] = [&source[left..from], &source[from..to], &source[to..right]].map(shown);
-        Self {
-            start,
-            end_column: start.column + field.chars().count().max(1),
-            highlight: before.len()..before.len() + field.len(),
-            excerpt: before + &field + &after,
-        }
-    }
-}
-
 pub struct Diagnostic {
     pub finding: Finding,
+    /// Where its author would mend it, which for a rendered object may be one of several.
+    pub file: Option<Arc<str>>,
     pub location: Option<Location>,
 }
 
 impl Diagnostic {
+    pub fn new(finding: Finding, file: Option<Arc<str>>, location: Option<Location>) -> Self {
+        Self { finding, file, location }
+    }
+
+    pub fn unplaced(finding: Finding) -> Self {
+        Self::new(finding, None, None)
+    }
+
+    pub fn at_field(finding: Finding, source: &Arc<Source>, span: &FieldSpan) -> Self {
+        let location = Location::of_field(source, span, &finding);
+        Self::new(finding, Some(source.name.clone()), Some(location))
+    }
+
     /// The field and what is wrong with it.
     pub fn headline(&self) -> String {
         let finding = &self.finding;
@@ -85,6 +68,8 @@ impl Diagnostic {
 #[derive(Default)]
 pub struct Outcome {
     pub file: Option<Arc<str>>,
+    /// The chart or kustomization that it was rendered from.
+    pub build: Option<Arc<str>>,
     pub subject: Option<Subject>,
     pub diagnostics: Vec<Diagnostic>,
     /// Findings past the limit of what is listed.
@@ -98,15 +83,20 @@ pub struct Outcome {
 impl Outcome {
     pub fn unreadable(file: Option<Arc<str>>, location: Option<Location>, problem: impl Into<Text>) -> Self {
         let finding = Finding::new(&general::UNREADABLE, Level::Deny, Path::default(), problem);
-        Self { file, diagnostics: vec![Diagnostic { finding, location }], ..Self::default() }
+        Self::of(Diagnostic::new(finding, file, location))
     }
 
-    pub fn add(&mut self, findings: Findings, locate: impl Fn(&Path) -> Option<Location>) {
+    /// For a finding about no object.
+    pub fn of(diagnostic: Diagnostic) -> Self {
+        let file = diagnostic.file.clone();
+        let diagnostics = Vec::from_iter((diagnostic.finding.level != Level::Off).then_some(diagnostic));
+        Self { file, diagnostics, ..Self::default() }
+    }
+
+    pub fn add(&mut self, findings: Findings, place: impl Fn(Finding) -> Diagnostic) {
         self.unlisted += findings.unlisted_denials + findings.unlisted_warnings;
-        self.diagnostics
-            .extend(findings.listed.into_iter().map(|finding| Diagnostic { location: locate(&finding.path), finding }));
-        self.diagnostics
-            .sort_by_key(|diagnostic| diagnostic.location.as_ref().map(|at| (at.start.line, at.start.column)));
+        self.diagnostics.extend(findings.listed.into_iter().map(place));
+        self.diagnostics.sort_by_key(|diagnostic| diagnostic.location.as_ref().map(|location| location.start));
     }
 
     pub fn count(&self, level: Level) -> usize {
@@ -115,5 +105,11 @@ impl Outcome {
 
     pub fn is_unreadable(&self) -> bool {
         self.diagnostics.iter().any(|diagnostic| diagnostic.finding.rule.id == general::UNREADABLE.id)
+    }
+}
+
+impl From<Unreadable> for Outcome {
+    fn from(Unreadable { name, problem }: Unreadable) -> Self {
+        Self::unreadable(Some(name), None, problem)
     }
 }

@@ -11,8 +11,10 @@ use xtask::objects::*;
 use super::*;
 use crate::json::Document;
 use crate::kinds::{self, Fact, Facts, NoFacts, ObjectName, Question, ServedKind};
+use crate::offline::batch::Batch;
 use crate::offline::check::Checker;
-use crate::offline::input::Source;
+use crate::offline::origin::{Origin, Overlay};
+use crate::offline::source::Source;
 use crate::offline::{Crds, Validation};
 
 const NAMESPACE: &str = "shop";
@@ -78,7 +80,7 @@ impl Facts for World {
 
 impl World {
     fn new(config: Config) -> Self {
-        Self { objects: fixtures::surroundings(NAMESPACE), crds: Crds::load(&[], &config).0, config }
+        Self { objects: fixtures::surroundings(NAMESPACE), crds: Crds::load([], &config).0, config }
     }
 
     fn of_kind(&self, kind: &str) -> impl Iterator<Item = &Value> {
@@ -120,16 +122,21 @@ impl World {
 
     /// What `admitd check` finds, with `crd` given to it.
     fn check(&self, manifest: &str, crd: Option<Value>) -> Vec<&'static str> {
-        let source = |text: String| Source { name: "input".into(), text: Ok(text) };
-        let (crds, outcomes) = Crds::load(&Vec::from_iter(crd.map(|crd| source(crd.to_string()))), &self.config);
+        self.check_batch(&Batch::of([Source::new("input", manifest.into())]), crd)
+    }
+
+    fn check_batch(&self, batch: &Batch, crd: Option<Value>) -> Vec<&'static str> {
+        let (crds, outcomes) = Crds::load(crd.map(|crd| Ok(Source::new("crd", crd.to_string()))), &self.config);
         let checker = Checker {
             config: &self.config,
             crds: &crds,
             namespace: None,
             validation: Validation::Strict,
             prints_objects: false,
+            progress: &indicatif::ProgressBar::hidden(),
         };
-        let outcomes = outcomes.into_iter().chain(checker.run(&[source(manifest.into())]));
+        let checked = checker.run(batch);
+        let outcomes = outcomes.into_iter().chain(checker.nothing_to_check(&checked)).chain(checked);
         outcomes.flat_map(|outcome| outcome.diagnostics).map(|diagnostic| diagnostic.finding.rule.id).collect()
     }
 }
@@ -179,6 +186,10 @@ fn every_rule_without_a_fixture_is_set_off_here() {
     let status_write = Write { object: document.root(), old: Some(document.root()), to_status: true };
     let by_old_crd =
         Context { config: &world.config, schema: Some(&old_schema), facts: &NoFacts, namespace: NAMESPACE };
+    let mut built = Batch::of([Source::new("built", web.to_string())]);
+    let workload = tempfile::NamedTempFile::new().unwrap();
+    std::fs::write(&workload, deployment(NAMESPACE, "web").to_string()).unwrap();
+    built.inputs[0].origin = Origin::Kustomize(Overlay::new(vec![workload.path().into()]));
     let set_off = BTreeSet::from_iter(
         [
             ids(world.create(shop.clone())),
@@ -187,6 +198,7 @@ fn every_rule_without_a_fixture_is_set_off_here() {
             audit(web.clone()),
             audit(with(kpi_profile(NAMESPACE, "odd"), "/spec/minimize", 7.into())),
             audit(with(intent(NAMESPACE, "odd", "shop/web", "shop/latency"), "/spec/priority", "high".into())),
+            world.check_batch(&built, None),
             world.check("a: [", None),
             world.check("", Some(with_cel)),
             world
@@ -197,7 +209,9 @@ fn every_rule_without_a_fixture_is_set_off_here() {
     );
     let fixtures = fixtures::all();
     let is_tested = |id: &&str| set_off.contains(id) || fixtures.iter().any(|fixture| fixture.rule == *id);
-    assert_eq!(Vec::from_iter(kinds::rules().iter().map(|rule| rule.id).filter(|id| !is_tested(id))), [""; 0]);
+    let untested = Vec::from_iter(kinds::rules().iter().map(|rule| rule.id).filter(|id| !is_tested(id)));
+    // That one takes a renderer, and is set off in tests/check_repository.rs.
+    assert_eq!(untested, ["unrendered"]);
 }
 
 #[test]

@@ -3,7 +3,7 @@
 use serde_json::Value;
 
 use super::{Additional, Fault, Schema, Walk};
-use crate::findings::Text;
+use crate::findings::{Fix, Text};
 use crate::json::Step;
 use crate::text;
 
@@ -46,8 +46,11 @@ impl Schema {
                     Some(schema) => !field.is_null() || schema.nullable,
                     None if keeps_any || (is_resource && matches!(key.as_str(), "apiVersion" | "kind")) => true,
                     None => {
-                        let remedy = text::suggestion(key, self.properties.keys().map(String::as_str));
-                        walk.fault(Some(key), Text::new("is not a known field", remedy));
+                        let known = || self.properties.keys().map(String::as_str);
+                        let meant = text::only_slip_of(key, known());
+                        let remedy = meant.map(text::did_you_mean).or_else(|| text::suggestion(key, known()));
+                        let fix = meant.map(|meant| Fix::Key(meant.into()));
+                        walk.fault(Some(key), Text::new("is not a known field", remedy).fixed_by(fix));
                         false
                     }
                 });

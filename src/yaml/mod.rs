@@ -1,14 +1,18 @@
 //! YAML and JSON text as kubectl reads it, with the place of every field.
 
+mod event;
+mod json_events;
 mod lines;
 mod parse;
 mod scalar;
 mod spans;
 mod split;
 mod write;
+mod yaml_events;
 
+pub use event::SyntaxError;
 pub use lines::{Lines, Position};
-pub use parse::{Parsed, SyntaxError, parse};
-pub use spans::Spans;
-pub use split::{Section, split};
+pub use parse::{Parsed, parse};
+pub use spans::{FieldSpan, Spans};
+pub use split::{Section, Syntax, split};
 pub use write::write;

@@ -1,12 +1,13 @@
-//! Builds one document's value and spans from the YAML parser's events.
+//! Builds one document's value and spans from a reader's events.
 
-use std::borrow::Cow;
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 
-use granit_parser::{Event, Options, Parser, ScalarStyle, StrInput, Tag};
 use serde_json::{Map, Value};
 
-use super::{Section, Spans, scalar};
+use super::event::{Event, Events, SyntaxError, Token};
+use super::json_events::JsonEvents;
+use super::yaml_events::YamlEvents;
+use super::{Section, Spans, Syntax, scalar, spans};
 use crate::findings::Text;
 use crate::json::{Path, Step};
 use crate::schema::Fault;
@@ -14,138 +15,107 @@ use crate::schema::Fault;
 const MAX_DEPTH: usize = 100;
 /// What anchors and aliases may copy in one document, in bytes of memory.
 const MAX_COPIED: usize = 64 << 20;
+/// The same for each byte of the document, so that many small ones cost no more than a large one.
+const MAX_COPIED_PER_BYTE: usize = 1_000;
 /// Roughly what a value and its span take.
 const NODE_BYTES: usize = 128;
-
-#[derive(Debug)]
-pub struct SyntaxError {
-    pub offset: usize,
-    pub message: String,
-}
+const MAX_IGNORED: usize = 100;
 
 #[derive(Default)]
-pub struct Parsed<'a> {
+pub struct Parsed {
     pub value: Value,
-    pub spans: Spans<'a>,
-    pub repeated_keys: Vec<Fault>,
+    pub spans: Spans,
+    /// What kubectl drops in silence: the first of two equal keys, and all that follows the document.
+    pub ignored: Vec<Fault>,
 }
 
 #[derive(Clone, Default)]
-struct Node<'a> {
+struct Node {
     value: Value,
-    spans: Spans<'a>,
+    spans: Spans,
     bytes: usize,
     height: usize,
 }
 
-struct Builder<'a, 'f> {
-    on_item: Option<&'f mut dyn FnMut(Parsed<'a>)>,
-    events: Parser<'a, StrInput<'a>>,
-    base: usize,
-    anchors: HashMap<usize, Node<'a>>,
-    copied: usize,
-    trail: Vec<Step<Cow<'a, str>>>,
-    repeated_keys: Vec<Fault>,
+/// Takes an entry of a top-level `items` list.
+type OnItem<'f> = &'f mut dyn FnMut(Parsed);
+
+struct Builder<'f, E> {
+    events: E,
+    on_item: Option<OnItem<'f>>,
+    anchors: HashMap<String, Node>,
+    may_copy: usize,
+    trail: Vec<Step>,
+    ignored: Vec<Fault>,
 }
 
-type Located<'a> = (Event<'a>, std::ops::Range<usize>);
-
-/// With `on_item`, the entries of a top-level `items` list are handed over one by one and not kept, so
+/// With `on_item`, the objects in a top-level `items` list are handed over one by one and not kept, so
 /// that a `List` of a whole cluster takes the memory of one object.
-pub fn parse<'a>(
-    text: &'a str,
-    section: &Section,
-    on_item: Option<&mut dyn FnMut(Parsed<'a>)>,
-) -> Result<Parsed<'a>, SyntaxError> {
-    let source = &text[section.range.clone()];
-    // JSON allows characters in strings that YAML forbids. Such a document keeps only its own place.
-    if section.is_json
-        && source.contains(|character| matches!(character, '\u{7f}'..='\u{9f}' | '\u{fffe}' | '\u{ffff}'))
-    {
-        let start = section.range.end - source.trim_start().len();
-        let value = serde_json::from_str(source).map_err(|error| fail(start, error.to_string()))?;
-        return Ok(Parsed { value, spans: Spans { range: start..start + 1, ..Spans::default() }, ..Parsed::default() });
-    }
-    let mut options = Options::default();
-    options.emit_comments = false;
-    if section.is_json {
-        options.simple_key_max_lookahead = usize::MAX / 2;
-    }
-    let mut builder = Builder {
-        on_item,
-        events: Parser::new_from_str_with_options(source, options),
-        base: section.range.start,
-        anchors: HashMap::new(),
-        copied: 0,
-        trail: Vec::new(),
-        repeated_keys: Vec::new(),
-    };
-    let mut root = Node::default();
-    loop {
-        match builder.next()? {
-            (Event::StreamEnd { .. }, _) => break,
-            (event, range) if event.is_node() && !root.value.is_null() => {
-                return Err(fail(range.start, "a second document needs a line with --- before it"));
-            }
-            located if located.0.is_node() => root = builder.node(located)?,
-            _ => {}
+pub fn parse(text: &str, section: &Section, on_item: Option<OnItem<'_>>) -> Result<Parsed, SyntaxError> {
+    let range = section.range.clone();
+    match section.syntax {
+        Syntax::Json => Builder::new(JsonEvents::new(text, range), section, on_item).document(),
+        Syntax::Yaml => Builder::new(YamlEvents::new(text, range), section, on_item).document(),
+        Syntax::CrowdedSeparator => {
+            Err(SyntaxError::new(range.start, "kubectl takes only a comment after ---; go on in the next line"))
         }
     }
-    Ok(Parsed { value: root.value, spans: root.spans, repeated_keys: builder.repeated_keys })
-}
-
-fn fail(offset: usize, message: impl Into<String>) -> SyntaxError {
-    SyntaxError { offset, message: message.into() }
 }
 
 fn too_deep(offset: usize) -> SyntaxError {
-    fail(offset, format!("nested deeper than the limit of {MAX_DEPTH} levels"))
+    SyntaxError::new(offset, format!("nested deeper than the limit of {MAX_DEPTH} levels"))
 }
 
-impl<'a> Builder<'a, '_> {
-    fn next(&mut self) -> Result<Located<'a>, SyntaxError> {
-        match self.events.next_event() {
-            Some(Ok((event, span))) => {
-                let range = span.byte_range().unwrap_or_default();
-                Ok((event, self.base + range.start..self.base + range.end))
-            }
-            Some(Err(error)) => {
-                let offset = self.base + error.marker().byte_offset().unwrap_or_default();
-                Err(match error.kind() {
-                    granit_parser::ErrorKind::RecursionLimitExceeded => too_deep(offset),
-                    _ => fail(offset, crate::text::plain(&error.info())),
-                })
-            }
-            None => Err(fail(self.base, "the document ends too early")),
-        }
+impl<'f, E: Events> Builder<'f, E> {
+    fn new(events: E, section: &Section, on_item: Option<OnItem<'f>>) -> Self {
+        let may_copy = MAX_COPIED.min(section.range.len() * MAX_COPIED_PER_BYTE);
+        Self { events, on_item, anchors: HashMap::new(), may_copy, trail: Vec::new(), ignored: Vec::new() }
     }
 
-    fn node(&mut self, (event, range): Located<'a>) -> Result<Node<'a>, SyntaxError> {
-        let start = range.start;
-        let mut node = Node { spans: Spans { range, ..Spans::default() }, bytes: NODE_BYTES, ..Node::default() };
-        let anchor = event.anchor_id();
-        match event {
-            _ if self.trail.len() > MAX_DEPTH => return Err(too_deep(start)),
-            Event::Scalar { value, style, tag, .. } => {
-                node.bytes += value.len();
-                node.value = typed(&value, &style, tag.as_deref(), start)?.unwrap_or_else(|| value.into_owned().into());
+    fn document(mut self) -> Result<Parsed, SyntaxError> {
+        let mut root = Node::default();
+        loop {
+            match self.events.next() {
+                Ok(Event { token: Token::EndOfText, .. }) => break,
+                Ok(Event { token: Token::Scalar { .. }, range, .. }) if range.is_empty() => {}
+                first if root.value.is_null() => root = self.node(first?)?,
+                _ => {
+                    let problem = "this document is followed by a second, which is ignored";
+                    self.ignore(None, Text::new(problem, "mend its indentation, or put --- before it".to_owned()));
+                    break;
+                }
             }
-            Event::SequenceStart { .. } => self.sequence(&mut node)?,
-            Event::MappingStart { .. } => self.mapping(&mut node)?,
-            Event::Alias { anchor_id, .. } => {
-                let anchored = self
-                    .anchors
-                    .get(&anchor_id)
-                    .ok_or_else(|| fail(start, "this alias stands inside its own anchor"))?;
+        }
+        Ok(Parsed { value: root.value, spans: root.spans, ignored: self.ignored })
+    }
+
+    fn node(&mut self, Event { token, range, anchor }: Event) -> Result<Node, SyntaxError> {
+        let start = range.start;
+        let spans = Spans { head: start..start, ..Spans::default() };
+        let mut node = Node { spans, bytes: NODE_BYTES, ..Node::default() };
+        match token {
+            _ if self.trail.len() > MAX_DEPTH => return Err(too_deep(start)),
+            Token::Scalar { text, is_plain, tag } => {
+                node.bytes += text.len();
+                node.spans.scalar = range;
+                node.value = scalar::value(text, is_plain, tag.as_deref())
+                    .map_err(|problem| SyntaxError::new(start, problem))?;
+            }
+            Token::ListStart => self.list(&mut node)?,
+            Token::MapStart => self.map(&mut node)?,
+            Token::Alias(name) => {
+                let anchored = self.anchors.get(&name);
+                let anchored = anchored.ok_or_else(|| SyntaxError::new(start, "no anchor ends before this alias"))?;
                 if self.trail.len() + anchored.height > MAX_DEPTH {
                     return Err(too_deep(start));
                 }
                 self.charge(anchored.bytes, start)?;
-                node = self.anchors[&anchor_id].clone();
+                node = self.anchors[&name].clone();
             }
-            _ => return Err(fail(start, "a value is expected here")),
+            Token::End | Token::EndOfText => return Err(SyntaxError::new(start, "a value is expected here")),
         }
         if let Some(anchor) = anchor {
+            node.spans.is_shared = true;
             self.charge(node.bytes, start)?;
             self.anchors.insert(anchor, node.clone());
         }
@@ -153,128 +123,112 @@ impl<'a> Builder<'a, '_> {
     }
 
     fn charge(&mut self, bytes: usize, offset: usize) -> Result<(), SyntaxError> {
-        self.copied += bytes;
-        match self.copied {
-            ..=MAX_COPIED => Ok(()),
-            _ => Err(fail(offset, format!("aliases expand past the limit of {} MiB", MAX_COPIED >> 20))),
-        }
+        self.may_copy = self.may_copy.checked_sub(bytes).ok_or_else(|| {
+            let limit = format!("{} MiB, or {MAX_COPIED_PER_BYTE} times their document", MAX_COPIED >> 20);
+            SyntaxError::new(offset, format!("aliases expand past the limit of {limit}"))
+        })?;
+        Ok(())
     }
 
-    fn child(
-        &mut self,
-        parent: &mut Node<'a>,
-        step: Step<Cow<'a, str>>,
-        located: Located<'a>,
-    ) -> Result<Node<'a>, SyntaxError> {
+    /// Also gives `step` back.
+    fn child(&mut self, parent: &mut Node, step: Step, event: Event) -> Result<(Node, Option<Step>), SyntaxError> {
         self.trail.push(step);
-        let child = self.node(located)?;
-        self.trail.pop();
+        let child = self.node(event)?;
         parent.bytes += child.bytes;
         parent.height = parent.height.max(child.height + 1);
-        Ok(child)
+        Ok((child, self.trail.pop()))
     }
 
-    fn sequence(&mut self, node: &mut Node<'a>) -> Result<(), SyntaxError> {
+    fn list(&mut self, node: &mut Node) -> Result<(), SyntaxError> {
         let mut items = Vec::new();
         loop {
-            let located = self.next()?;
-            if matches!(located.0, Event::SequenceEnd { .. }) {
+            let event = self.events.next()?;
+            if matches!(event.token, Token::End) {
                 node.value = items.into();
                 return Ok(());
             }
-            let item = self.child(node, Step::Index(items.len()), located)?;
+            let (item, _) = self.child(node, Step::Index(items.len()), event)?;
             match (&mut self.on_item, &self.trail[..]) {
-                (Some(on_item), [Step::Key(key)]) if key == "items" => {
-                    let mut repeated_keys = std::mem::take(&mut self.repeated_keys);
-                    repeated_keys.iter_mut().for_each(|fault| drop(fault.path.0.drain(..fault.path.0.len().min(2))));
-                    on_item(Parsed { value: item.value, spans: item.spans, repeated_keys });
+                // An item with no kind takes its list's, which may come later.
+                (Some(on_item), [Step::Key(key)]) if key == "items" && item.value.get("kind").is_some() => {
+                    let mut ignored = std::mem::take(&mut self.ignored);
+                    ignored.iter_mut().for_each(|fault| drop(fault.path.0.drain(..fault.path.0.len().min(2))));
+                    on_item(Parsed { value: item.value, spans: item.spans, ignored });
                 }
                 _ => {
+                    node.spans.children.push((items.len() as u64, item.spans));
                     items.push(item.value);
-                    node.spans.items.push(item.spans);
                 }
             }
         }
     }
 
-    fn mapping(&mut self, node: &mut Node<'a>) -> Result<(), SyntaxError> {
-        let mut fields = Map::new();
-        let mut merged_keys = std::collections::HashSet::new();
+    fn map(&mut self, node: &mut Node) -> Result<(), SyntaxError> {
+        let (mut fields, mut merged_keys) = (Map::new(), HashSet::new());
         loop {
-            let (event, key_range) = self.next()?;
-            let is_merge =
-                matches!(&event, Event::Scalar { value, style: ScalarStyle::Plain { .. }, .. } if value == "<<");
-            let key = match event {
-                Event::MappingEnd { .. } => break,
-                Event::Scalar { value, style, tag, anchor_id: 0, .. } => {
-                    match typed(&value, &style, tag.as_deref(), key_range.start)? {
-                        Some(other) => key_text(other, key_range.start)?,
-                        None => value,
-                    }
-                }
-                other => {
-                    key_text(self.child(node, Step::Index(0), (other, key_range.clone()))?.value, key_range.start)?
-                }
+            let event = self.events.next()?;
+            let head = event.range.clone();
+            let is_merge = match &event.token {
+                Token::End => break,
+                Token::Scalar { text, is_plain, .. } => *is_plain && text == "<<",
+                _ => false,
             };
-            let located = self.next()?;
-            let value_end = matches!(located.0, Event::Scalar { .. }).then_some(located.1.end);
-            let mut field = self.child(node, Step::Key(key.clone()), located)?;
-            node.bytes += key.len();
+            let (key, _) = self.child(node, Step::Index(0), event)?;
+            let is_key_shared = key.spans.is_shared;
+            let key = scalar::key(key.value).map_err(|problem| SyntaxError::new(head.start, problem))?;
+            let event = self.events.next()?;
+            let (mut field, Some(Step::Key(key))) = self.child(node, Step::Key(key), event)? else {
+                unreachable!("a step comes back as it went in")
+            };
+            if node.spans.head.is_empty() {
+                node.spans.head = head.clone();
+            }
             if is_merge {
                 // As in kubectl, a merge overrides the keys before it, and its first source wins.
                 let sources = match field.value {
-                    Value::Array(values) => values.into_iter().zip(field.spans.items).collect(),
+                    Value::Array(values) => {
+                        values.into_iter().zip(field.spans.children.into_iter().map(|(_, spans)| spans)).collect()
+                    }
                     value => vec![(value, field.spans)],
                 };
                 for (source, spans) in sources.into_iter().rev() {
                     let Value::Object(source) = source else {
-                        return Err(fail(key_range.start, "<< takes a map or a list of maps"));
+                        return Err(SyntaxError::new(head.start, "<< takes a map or a list of maps"));
                     };
                     merged_keys.extend(source.keys().cloned());
                     fields.extend(source);
-                    node.spans.fields.extend(spans.fields);
+                    let shared =
+                        spans.children.into_iter().map(|(key, child)| (key, Spans { is_shared: true, ..child }));
+                    node.spans.children.extend(shared);
                 }
                 continue;
             }
-            if fields.insert(key.to_string(), field.value).is_some() && !merged_keys.remove(key.as_ref()) {
-                self.repeated(&key);
+            field.spans.head = head;
+            field.spans.is_shared |= is_key_shared;
+            node.spans.children.push((spans::hash(&key), field.spans));
+            match fields.entry(key) {
+                serde_json::map::Entry::Vacant(free) => drop(free.insert(field.value)),
+                serde_json::map::Entry::Occupied(mut earlier) => {
+                    earlier.insert(field.value);
+                    if !merged_keys.remove(earlier.key()) {
+                        let problem = "is written twice, and only this value counts";
+                        self.ignore(Some(earlier.key()), Text::new(problem, "remove one of them".to_owned()));
+                    }
+                }
             }
-            field.spans.range = key_range.start..value_end.unwrap_or_default().max(key_range.end);
-            node.spans.fields.push((key, field.spans));
-        }
-        if let Some((_, first)) = node.spans.fields.first() {
-            node.spans.range = first.range.clone();
         }
         // The last of two equal keys counts.
-        node.spans.fields.reverse();
-        node.spans.fields.sort_by(|a, b| a.0.cmp(&b.0));
-        node.spans.fields.dedup_by(|a, b| a.0 == b.0);
+        node.spans.children.reverse();
+        node.spans.children.sort_by_key(|(key, _)| *key);
+        node.spans.children.dedup_by_key(|(key, _)| *key);
         node.value = fields.into();
         Ok(())
     }
 
-    fn repeated(&mut self, key: &str) {
-        if self.repeated_keys.len() < 100 {
-            let path: Path = self.trail.iter().cloned().chain([Step::Key(key.into())]).collect();
-            let text = Text::new("is written twice, and only this value counts", "remove one of them".to_owned());
-            self.repeated_keys.push(Fault { path, value: None, text });
+    fn ignore(&mut self, key: Option<&str>, text: Text) {
+        if self.ignored.len() < MAX_IGNORED {
+            let path = Path(self.trail.iter().cloned().chain(key.map(|key| Step::Key(key.into()))).collect());
+            self.ignored.push(Fault { path, value: None, text });
         }
-    }
-}
-
-/// A scalar's value, unless it is a string.
-fn typed(text: &str, style: &ScalarStyle, tag: Option<&Tag>, offset: usize) -> Result<Option<Value>, SyntaxError> {
-    let is_resolved = match tag {
-        Some(tag) => matches!(tag.core_suffix(), Some("int" | "float" | "bool" | "null")),
-        None => matches!(style, ScalarStyle::Plain { .. }),
-    };
-    if is_resolved { scalar::resolve(text).map_err(|message| fail(offset, message)) } else { Ok(None) }
-}
-
-fn key_text<'a>(key: Value, offset: usize) -> Result<Cow<'a, str>, SyntaxError> {
-    match key {
-        Value::String(text) => Ok(text.into()),
-        Value::Bool(_) | Value::Number(_) => Ok(key.to_string().into()),
-        _ => Err(fail(offset, "a key must be text; if this is a template, render it first")),
     }
 }

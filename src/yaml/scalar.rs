@@ -1,9 +1,39 @@
-//! What an unquoted scalar means to kubectl, which reads YAML 1.1.
+//! What a scalar means to kubectl, which reads YAML 1.1.
 
+use base64::prelude::{BASE64_STANDARD, Engine};
 use serde_json::Value;
 
+pub fn value(text: String, is_plain: bool, tag: Option<&str>) -> Result<Value, String> {
+    let Some(tag) = tag else {
+        return Ok(if is_plain { resolve(&text)?.unwrap_or(Value::String(text)) } else { Value::String(text) });
+    };
+    let name = tag.strip_prefix("tag:yaml.org,2002:").unwrap_or_default();
+    let fitting = |fits: fn(&Value) -> bool| Ok::<_, String>(resolve(&text)?.filter(fits));
+    let value = match name {
+        "int" => fitting(|value| value.is_number())?.filter(|_| integer(&text.replace('_', "")).is_some()),
+        "float" => fitting(Value::is_number)?,
+        "bool" => fitting(Value::is_boolean)?,
+        "null" => fitting(Value::is_null)?,
+        "binary" => {
+            let bytes = BASE64_STANDARD.decode(text.replace(['\r', '\n'], ""));
+            bytes.ok().map(|bytes| String::from_utf8_lossy(&bytes).into())
+        }
+        _ => return Ok(text.into()),
+    };
+    value.ok_or_else(|| format!("this value does not fit its tag, !!{name}"))
+}
+
+/// The text that a value becomes as a map's key.
+pub fn key(value: Value) -> Result<String, &'static str> {
+    match value {
+        Value::String(text) => Ok(text),
+        Value::Bool(_) | Value::Number(_) => Ok(value.to_string()),
+        _ => Err("a key must be text; if this is a template, render it first"),
+    }
+}
+
 /// The value of a plain scalar, or `None` for a string.
-pub fn resolve(text: &str) -> Result<Option<Value>, String> {
+fn resolve(text: &str) -> Result<Option<Value>, String> {
     Ok(match text {
         "" | "~" | "null" | "Null" | "NULL" => Some(Value::Null),
         "y" | "Y" | "yes" | "Yes" | "YES" | "on" | "On" | "ON" | "true" | "True" | "TRUE" => Some(true.into()),
@@ -12,6 +42,7 @@ pub fn resolve(text: &str) -> Result<Option<Value>, String> {
         _ if matches!(text, ".nan" | ".NaN" | ".NAN") || matches!(unsigned(text), ".inf" | ".Inf" | ".INF") => {
             return Err(format!("{text} has no JSON form; put it in quotes if it is text"));
         }
+        _ if text.starts_with("._") => None,
         _ => {
             let digits = text.replace('_', "");
             integer(&digits).or_else(|| digits.parse().ok().filter(|float: &f64| float.is_finite()).map(number))
@@ -38,7 +69,7 @@ fn integer(text: &str) -> Option<Value> {
 }
 
 /// A float as the API server ends up with it: `50.0` travels as `50`, and is an integer from then on.
-pub fn number(float: f64) -> Value {
+fn number(float: f64) -> Value {
     ryu_js::Buffer::new().format(float).parse::<i64>().map_or(float.into(), Value::from)
 }
 

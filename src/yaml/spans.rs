@@ -1,44 +1,67 @@
 //! Where each field of a document stands in its text.
 
-use std::borrow::Cow;
+use std::hash::BuildHasher;
 use std::ops::Range;
+use std::sync::LazyLock;
+
+use foldhash::quality::RandomState;
 
 use crate::json::{Path, Step};
 
+static HASHES: LazyLock<RandomState> = LazyLock::new(RandomState::default);
+
 #[derive(Clone, Default)]
-pub struct Spans<'a> {
-    /// A scalar with its key, or the key alone of anything larger.
-    pub(super) range: Range<usize>,
-    pub(super) items: Vec<Spans<'a>>,
-    /// Sorted by key.
-    pub(super) fields: Vec<(Cow<'a, str>, Spans<'a>)>,
+pub struct Spans {
+    /// The field's key. A list or map that has none stands at its first key, or else at its bracket.
+    pub(super) head: Range<usize>,
+    /// Empty for a list or map.
+    pub(super) scalar: Range<usize>,
+    /// It has an anchor, so its text may stand for other fields too.
+    pub(super) is_shared: bool,
+    /// Sorted, each under its position or the hash of its key.
+    pub(super) children: Vec<(u64, Spans)>,
 }
 
-impl<'a> Spans<'a> {
-    pub fn start(&self) -> usize {
-        self.range.start
-    }
+/// The place of one field or, if that is not written, of its nearest ancestor.
+#[derive(Clone)]
+pub struct FieldSpan {
+    /// Empty for a scalar in a list.
+    pub head: Range<usize>,
+    /// Only of the field itself.
+    pub scalar: Option<Range<usize>>,
+    /// How many steps of the path are written.
+    pub depth: usize,
+    /// It lies within an anchor.
+    pub is_shared: bool,
+}
 
-    /// The spans of the items of the list under `key`, and then this one's own place without end.
+pub(super) fn hash(key: &str) -> u64 {
+    HASHES.hash_one(key)
+}
+
+impl Spans {
+    /// The spans of the items of the list under `key`.
     pub fn into_items(self, key: &str) -> impl Iterator<Item = Self> {
-        let items = self.fields.into_iter().find(|(name, _)| name == key).map(|(_, list)| list.items);
-        items.into_iter().flatten().chain(std::iter::repeat(Self { range: self.range, ..Self::default() }))
+        let list = self.children.into_iter().find(|(known, _)| *known == hash(key));
+        list.into_iter().flat_map(move |(_, list)| {
+            let is_shared = self.is_shared || list.is_shared;
+            list.children.into_iter().map(move |(_, item)| Self { is_shared: is_shared || item.is_shared, ..item })
+        })
     }
 
-    /// The field at `path` or, if it is not written, its nearest ancestor.
-    pub fn find(&self, path: &Path) -> Range<usize> {
-        let mut found = self;
+    pub fn find(&self, path: &Path) -> FieldSpan {
+        let (mut found, mut depth, mut is_shared) = (self, 0, self.is_shared);
         for step in &path.0 {
-            let child = match step {
-                Step::Index(index) => found.items.get(*index),
-                Step::Key(key) => {
-                    let position = found.fields.binary_search_by(|(name, _)| name.as_ref().cmp(key));
-                    position.ok().map(|position| &found.fields[position].1)
-                }
+            let wanted = match step {
+                Step::Index(index) => *index as u64,
+                Step::Key(key) => hash(key),
             };
-            let Some(child) = child else { break };
-            found = child;
+            let Ok(position) = found.children.binary_search_by_key(&wanted, |(known, _)| *known) else { break };
+            found = &found.children[position].1;
+            depth += 1;
+            is_shared |= found.is_shared;
         }
-        found.range.clone()
+        let scalar = Some(found.scalar.clone()).filter(|scalar| depth == path.0.len() && !scalar.is_empty());
+        FieldSpan { head: found.head.clone(), scalar, depth, is_shared }
     }
 }

@@ -1,5 +1,6 @@
 //! What the tests share.
 
+pub mod folder;
 pub mod gate;
 pub mod generate;
 pub mod latch;

@@ -12,7 +12,7 @@ fn data(text: &str) -> String {
 pub fn write(report: &Report<'_>, out: &mut impl Write) -> io::Result<()> {
     for (outcome, diagnostic) in report.diagnostics() {
         write!(out, "::{} ", severity(diagnostic))?;
-        if let Some(file) = &outcome.file {
+        if let Some(file) = &diagnostic.file {
             write!(out, "file={},", data(file).replace(':', "%3A").replace(',', "%2C"))?;
         }
         if let Some(at) = &diagnostic.location {

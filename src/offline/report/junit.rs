@@ -36,7 +36,8 @@ fn write_case(report: &Report<'_>, outcome: &Outcome, xml: &mut Writer<impl Writ
         return case.write_empty().map(drop);
     }
     let line = |diagnostic: &&Diagnostic| {
-        let place = diagnostic.location.as_ref().map(|at| format!("{origin}:{}:{}: ", at.start.line, at.start.column));
+        let file = diagnostic.file.as_deref().unwrap_or(origin);
+        let place = diagnostic.location.as_ref().map(|at| format!("{file}:{}:{}: ", at.start.line, at.start.column));
         format!("{}[{}] {}\n", place.unwrap_or_default(), diagnostic.finding.rule.id, sentence(outcome, diagnostic))
     };
     let (failing, passing): (Vec<_>, Vec<_>) =

@@ -3,12 +3,17 @@
 use std::io::{self, Write};
 
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
-use serde_json::json;
+use serde_json::{Value, json};
 
 use super::{Report, sentence, severity, write_array};
 use crate::kinds;
 
 const ESCAPED: &AsciiSet = &NON_ALPHANUMERIC.remove(b'/').remove(b'-').remove(b'_').remove(b'.');
+
+fn artifact(file: &str) -> Value {
+    let scheme = if file.starts_with('/') { "file://" } else { "" };
+    json!({"uri": format!("{scheme}{}", utf8_percent_encode(file, ESCAPED))})
+}
 
 pub fn write(report: &Report<'_>, out: &mut impl Write) -> io::Result<()> {
     let rules = kinds::rules().into_iter().map(|rule| {
@@ -17,19 +22,17 @@ pub fn write(report: &Report<'_>, out: &mut impl Write) -> io::Result<()> {
     let tool =
         json!({"driver": {"name": "admitd", "version": env!("CARGO_PKG_VERSION"), "rules": Vec::from_iter(rules)}});
     let results = report.diagnostics().map(|(outcome, diagnostic)| {
-        let mut place = json!({});
-        if let Some(file) = &outcome.file {
-            let scheme = if file.starts_with('/') { "file://" } else { "" };
-            place["physicalLocation"] = json!({"artifactLocation": {"uri": format!("{scheme}{}", utf8_percent_encode(file, ESCAPED))}});
-        }
+        // GitHub refuses a whole upload in which one result has no file.
+        let of_subject = || outcome.subject.as_ref().map(|subject| subject.to_string().replace(' ', "/"));
+        let file = diagnostic.file.as_deref().map(String::from).or_else(of_subject).unwrap_or(".".into());
+        let mut place = json!({"physicalLocation": {"artifactLocation": artifact(&file), "region": {"startLine": 1}}});
         if let Some(at) = &diagnostic.location {
             place["physicalLocation"]["region"] = json!({"startLine": at.start.line, "startColumn": at.start.column, "endColumn": at.end_column});
         }
         if let Some(subject) = &outcome.subject {
             place["logicalLocations"] = json!([{"fullyQualifiedName": subject.to_string(), "kind": "resource"}]);
         }
-        let locations = Vec::from_iter((place != json!({})).then_some(place));
-        json!({"ruleId": diagnostic.finding.rule.id, "level": severity(diagnostic), "message": {"text": sentence(outcome, diagnostic)}, "locations": locations})
+        json!({"ruleId": diagnostic.finding.rule.id, "level": severity(diagnostic), "message": {"text": sentence(outcome, diagnostic)}, "locations": [place]})
     });
     let schema = "https://json.schemastore.org/sarif-2.1.0.json";
     write!(

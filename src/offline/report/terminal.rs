@@ -7,6 +7,7 @@ use rayon::prelude::*;
 
 use super::Report;
 use crate::findings::Level;
+use crate::offline::location::{Excerpt, Location};
 use crate::offline::{Diagnostic, Outcome};
 
 pub fn write(report: &Report<'_>, has_colour: bool, out: &mut impl Write) -> io::Result<()> {
@@ -21,28 +22,31 @@ pub fn write(report: &Report<'_>, has_colour: bool, out: &mut impl Write) -> io:
 }
 
 fn render(outcome: &Outcome, diagnostic: &Diagnostic, renderer: &Renderer) -> String {
-    let (finding, file) = (&diagnostic.finding, outcome.file.as_deref());
+    let finding = &diagnostic.finding;
     let severity = if finding.level == Level::Deny { Severity::ERROR } else { Severity::WARNING };
     let mut group = Group::with_title(severity.primary_title(diagnostic.headline()).id(finding.rule.id));
-    let subject = outcome.subject.as_ref().map(ToString::to_string);
-    group = match (&diagnostic.location, file) {
-        (Some(location), Some(file)) if finding.is_concealed => {
-            group.element(Origin::path(file).line(location.start.line).char_column(location.start.column))
-        }
-        (Some(location), Some(file)) => {
-            let mark = AnnotationKind::Primary
-                .span(location.highlight.clone())
-                .label(subject.map(|subject| format!("in {subject}")));
-            let snippet = Snippet::source(&location.excerpt).line_start(location.start.line).annotation(mark);
-            // An excerpt from the middle of a long line would give its own column.
-            match location.excerpt[..location.highlight.start].chars().count() + 1 == location.start.column {
+    let mut subject = outcome.subject.as_ref().map(ToString::to_string);
+    let line;
+    group = match (diagnostic.file.as_deref(), &diagnostic.location) {
+        (Some(file), Some(Location { start, excerpt: Some(Excerpt { indentation, field }), .. })) => {
+            line = format!("{indentation}{field}");
+            let label = subject.take().map(|subject| format!("in {subject}"));
+            let mark = AnnotationKind::Primary.span(indentation.len()..line.len()).label(label);
+            let snippet = Snippet::source(&line).line_start(start.line).annotation(mark);
+            // An excerpt from the middle of a line would give its own column.
+            match indentation.len() + 1 == start.column {
                 true => group.element(snippet.path(file)),
-                false => group
-                    .element(Origin::path(file).line(location.start.line).char_column(location.start.column))
-                    .element(snippet),
+                false => group.element(Origin::path(file).line(start.line).char_column(start.column)).element(snippet),
             }
         }
-        _ => group.elements(subject.or(file.map(String::from)).map(Origin::path)),
+        (Some(file), Some(Location { start, .. })) => {
+            group.element(Origin::path(file).line(start.line).char_column(start.column))
+        }
+        (Some(file), None) => group.element(Origin::path(file)),
+        (None, _) => group.elements(subject.take().map(Origin::path)),
     };
+    let build = outcome.build.iter().map(|build| format!("rendered from {build}"));
+    let notes = subject.map(|subject| format!("in {subject}")).into_iter().chain(build);
+    group = group.elements(notes.map(|note| Severity::NOTE.message(note)));
     renderer.render(&[group.element(Severity::HELP.message(finding.remedy.as_ref()))])
 }

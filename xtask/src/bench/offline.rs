@@ -58,7 +58,7 @@ pub fn run(bench: &Bench) {
             "list.yaml",
             yaml(&json!({"apiVersion": "v1", "kind": "List", "items": Vec::from_iter((0..count).map(manifest))})),
         );
-        write("warnings.yaml", stream((0..count).map(|index| with(manifest(index), "/spec/qosclass", "Gold".into()))));
+        write("warnings.yaml", stream((0..count).map(|index| with(manifest(index), "/spec/tier", "Gold".into()))));
         [
             run("check", "files"),
             run("check", "stream.yaml"),

@@ -1,0 +1,138 @@
+//! libyaml's events. kubectl's reader is a port of an older libyaml, and the few differences are made up for here.
+
+use std::borrow::Cow;
+use std::io::{BufReader, Cursor};
+use std::ops::Range;
+
+use libyaml_safer::{Encoding, EventData, Mark, Parser, ScalarStyle};
+
+use super::event::{Event, Events, SyntaxError, Token};
+use crate::text;
+
+/// Noncharacters, which no text holds, stand in for what only kubectl takes: the backslash of the escape `\'`, and
+/// a colon that ends a value within brackets.
+const BACKSLASH_MASK: char = '\u{fdd0}';
+const COLON_MASK: char = '\u{fdd1}';
+/// The parser takes four times what it is handed at once.
+const BUFFER_BYTES: usize = 8 << 10;
+
+pub struct YamlEvents<'a> {
+    text: &'a str,
+    range: Range<usize>,
+    parser: Parser<BufReader<Cursor<Cow<'a, [u8]>>>>,
+    /// Where each mask stands in the parser's input.
+    masks: Vec<usize>,
+    /// How many `[` and `{` are open.
+    flow_depth: usize,
+}
+
+fn ends_value(text: &str, colon: usize) -> bool {
+    text[colon + 1..].starts_with([',', ']', '}'])
+        && text[..colon].ends_with(|last: char| last.is_alphanumeric() || !last.is_ascii())
+}
+
+impl<'a> YamlEvents<'a> {
+    pub fn new(text: &'a str, range: Range<usize>) -> Self {
+        let source = text[range.clone()].trim_start_matches('\u{feff}');
+        let mut input = Cow::from(source);
+        if source.contains("\\'") {
+            // In `\\'`, the backslashes belong together.
+            let parts = source.split("\\\\").map(|part| part.replace("\\'", &format!("{BACKSLASH_MASK}'")));
+            input = Vec::from_iter(parts).join("\\\\").into();
+        }
+        if memchr::memchr_iter(b':', input.as_bytes()).any(|colon| ends_value(&input, colon)) {
+            let mask =
+                |(at, character)| if character == ':' && ends_value(&input, at) { COLON_MASK } else { character };
+            input = String::from_iter(input.char_indices().map(mask)).into();
+        }
+        let masks = match &input {
+            Cow::Borrowed(_) => Vec::new(),
+            Cow::Owned(masked) => masked.match_indices([BACKSLASH_MASK, COLON_MASK]).map(|(at, _)| at).collect(),
+        };
+        // kubectl reads by lines, and ends each.
+        if !input.ends_with('\n') {
+            input.to_mut().push('\n');
+        }
+        let bytes = match input {
+            Cow::Borrowed(input) => Cow::from(input.as_bytes()),
+            Cow::Owned(input) => Cow::from(input.into_bytes()),
+        };
+        let mut parser = Parser::new();
+        parser.set_encoding(Encoding::Utf8);
+        parser.set_input(BufReader::with_capacity(bytes.len().min(BUFFER_BYTES), Cursor::new(bytes)));
+        Self { text, range: range.end - source.len()..range.end, parser, masks, flow_depth: 0 }
+    }
+
+    fn offset(&self, mark: Mark) -> usize {
+        let index = mark.index as usize;
+        let added = self.masks.partition_point(|mask| *mask < index) * (COLON_MASK.len_utf8() - 1);
+        self.text.floor_char_boundary((self.range.start + index.saturating_sub(added)).min(self.range.end))
+    }
+
+    fn scalar(&self, value: String, style: ScalarStyle, range: Range<usize>) -> Result<String, SyntaxError> {
+        let written = &self.text[range.clone()];
+        if style == ScalarStyle::DoubleQuoted && written.split("\\\\").any(|part| part.contains("\\/")) {
+            return Err(SyntaxError::new(range.start, "kubectl does not know the escape \\/; write / alone"));
+        }
+        if style == ScalarStyle::Plain && self.flow_depth > 0 && value.contains('?') {
+            return Err(SyntaxError::new(range.start, "within [ ] or { }, a value with ? needs quotes"));
+        }
+        if self.masks.is_empty() {
+            return Ok(value);
+        }
+        let backslash = if style == ScalarStyle::DoubleQuoted { "" } else { "\\" };
+        Ok(value.replace(BACKSLASH_MASK, backslash).replace(COLON_MASK, ":"))
+    }
+
+    /// In the parser's words, unless the cause is a character that cannot be seen.
+    fn explain(&self, error: &libyaml_safer::Error) -> SyntaxError {
+        let (start, source) = (self.range.start, &self.text[self.range.clone()]);
+        let Some(offset) = error.problem_mark().map(|mark| self.offset(mark)) else {
+            let forbidden = source.find(|character| text::is_disruptive(character) && !character.is_whitespace());
+            return SyntaxError::new(start + forbidden.unwrap_or_default(), error.problem());
+        };
+        let line_before = source[..offset - start].rmatch_indices('\n').nth(1).map_or(start, |(at, _)| start + at);
+        if let Some(space) = self.text[line_before..offset].find('\u{a0}') {
+            return SyntaxError::new(line_before + space, "this is a no-break space (U+00A0); write an ordinary one");
+        }
+        if self.text[offset..].starts_with('\t') {
+            return SyntaxError::new(offset, "a tab cannot stand here; write spaces");
+        }
+        let context = error.context().map(|context| format!(" {context}")).unwrap_or_default();
+        let hint = if source.contains("{{") { "; if this is a template, render it first" } else { "" };
+        SyntaxError::new(offset, format!("{}{context}{hint}", error.problem()))
+    }
+}
+
+impl Events for YamlEvents<'_> {
+    fn next(&mut self) -> Result<Event, SyntaxError> {
+        loop {
+            let event = self.parser.parse().map_err(|error| self.explain(&error))?;
+            let range = self.offset(event.start_mark)..self.offset(event.end_mark);
+            let (token, anchor) = match event.data {
+                EventData::StreamStart { .. } | EventData::DocumentStart { .. } | EventData::DocumentEnd { .. } => {
+                    continue;
+                }
+                EventData::StreamEnd => (Token::EndOfText, None),
+                EventData::Alias { anchor } => (Token::Alias(anchor), None),
+                EventData::Scalar { anchor, tag, value, style, .. } => {
+                    let text = self.scalar(value, style, range.clone())?;
+                    (Token::Scalar { text, is_plain: style == ScalarStyle::Plain, tag }, anchor)
+                }
+                EventData::SequenceStart { anchor, style, .. } => {
+                    self.flow_depth += usize::from(style == libyaml_safer::SequenceStyle::Flow);
+                    (Token::ListStart, anchor)
+                }
+                EventData::MappingStart { anchor, style, .. } => {
+                    self.flow_depth += usize::from(style == libyaml_safer::MappingStyle::Flow);
+                    (Token::MapStart, anchor)
+                }
+                EventData::SequenceEnd | EventData::MappingEnd => {
+                    self.flow_depth = self.flow_depth.saturating_sub(1);
+                    (Token::End, None)
+                }
+            };
+            return Ok(Event { token, range, anchor });
+        }
+    }
+}
