@@ -7,6 +7,8 @@ mod callers;
 mod certificates;
 mod check_input;
 mod check_output;
+mod check_reader;
+mod check_repository;
 mod configuration;
 mod confinement;
 mod corpus;
