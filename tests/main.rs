@@ -9,6 +9,7 @@ mod check_input;
 mod check_output;
 mod check_reader;
 mod check_repository;
+mod check_updates;
 mod configuration;
 mod confinement;
 mod corpus;

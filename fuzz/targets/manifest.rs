@@ -18,8 +18,8 @@ libfuzzer_sys::fuzz_target!(|text: &str| {
     admitd::config::parse(text, &[]).ok();
     let progress = &indicatif::ProgressBar::hidden();
     let checker =
-        Checker { config: &CONFIG, crds: &CRDS, namespace: None, validation: Validation::Strict, prints_objects: true, progress };
-    let outcomes = checker.run(&Batch::of([Source::new("input", text.into())]));
+        Checker { config: &CONFIG, crds: &CRDS, live: None, namespace: None, validation: Validation::Strict, prints_objects: true, progress };
+    let outcomes = checker.run(&Batch::of([Source::new("input", text.into())]), &[]);
     for format in [Format::Text, Format::Json, Format::Junit, Format::Github] {
         Report { outcomes: &outcomes, is_strict: false }.write(format, false, &mut std::io::sink()).unwrap();
     }

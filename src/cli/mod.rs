@@ -3,6 +3,7 @@
 mod audit;
 mod check;
 mod config;
+mod input;
 mod output;
 mod rules;
 mod serve;
@@ -25,14 +26,14 @@ struct Cli {
 enum Command {
     /// Run the webhook. It finds its cluster as kubectl or a Pod does
     Serve(serve::Flags),
-    /// Give the server's verdict on manifests, with no cluster
+    /// Give the server's verdict on manifests, charts and kustomizations
     #[command(after_help = "Exit codes: 0 admitted, 1 denied, 2 some input could not be read.")]
     Check(check::CheckFlags),
     /// Print manifests as the cluster would store them
     #[command(
         after_help = "Other kinds are printed unchanged, and denied objects are left out. Findings go to standard error.\n\nExit codes: 0 admitted, 1 denied, 2 some input could not be read."
     )]
-    Mutate(check::InputFlags),
+    Mutate(input::InputFlags),
     /// Check what a live cluster has stored. It only reads
     #[command(
         after_help = "Exit codes: 0 nothing would be denied, 1 something would, 2 the cluster could not be read."

@@ -23,7 +23,7 @@ pub struct Flags {
     #[arg(long, value_name = "ADDR", default_value = ":8080", value_parser = address)]
     ops_listen: SocketAddr,
     /// The namespace of admitd's Service, Secret and Leases
-    #[arg(long, default_value = "admitd-system", value_parser = super::check::namespace)]
+    #[arg(long, default_value = "admitd-system", value_parser = super::input::namespace)]
     namespace: String,
     #[command(flatten)]
     config: ConfigFlag,
@@ -119,8 +119,10 @@ pub fn run(flags: Flags) -> anyhow::Result<u8> {
     // One thread answers more reviews than an API server can send, and threads cost memory and wake-ups.
     // The watches and repair run on the main thread beside it.
     tokio::runtime::Builder::new_multi_thread().worker_threads(1).enable_all().build()?.block_on(async {
-        let cluster =
-            kube::Config::infer().await.map_err(super::audit::without_source).context("cannot find the cluster")?;
+        let cluster = kube::Config::infer()
+            .await
+            .map_err(crate::cluster::client::without_source)
+            .context("cannot find the cluster")?;
         server::run(settings, Cluster::new(client::connect(cluster)?, config, flags.namespace)).await
     })?;
     Ok(0)

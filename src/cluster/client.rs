@@ -65,6 +65,11 @@ impl From<kube::Error> for ApiError {
     }
 }
 
+/// The first line only: a parser's error goes on to quote the kubeconfig, credentials included.
+pub fn without_source(error: impl std::fmt::Display) -> anyhow::Error {
+    anyhow::anyhow!("{}", error.to_string().lines().next().unwrap_or_default())
+}
+
 pub fn connect(mut config: Config) -> Result<Client, kube::Error> {
     // Each caller has its own deadline and back-off.
     config.default_retry = false;

@@ -73,8 +73,8 @@ pub static NOTHING_TO_CHECK: Rule = Rule {
 pub static UNCHECKED: Rule = Rule {
     id: "unchecked",
     level: Level::Warn,
-    summary: "A given CRD has a constraint that only the API server can evaluate",
-    why: "CEL rules (`x-kubernetes-validations`) are not run offline, so the cluster may still reject an object that passes.",
+    summary: "Something that the verdict depends on cannot be evaluated or read",
+    why: "CEL rules (`x-kubernetes-validations`) are not run offline. A base may not render, and `--live` may find no admitd or lack a permission. The cluster may then decide otherwise.",
     remedy: "also run kubectl apply --dry-run=server",
 };
 

@@ -1,14 +1,14 @@
-//! One creation, step by step as the API server and the webhook would take it.
+//! One write, step by step as the API server and the webhook would take it.
 
 use serde_json::Value;
 
 use super::Crds;
-use super::inventory::Candidate;
+use super::inventory::{Candidate, Inventory};
 use crate::config::Config;
 use crate::findings::{Finding, Findings, Level, Rule, general};
-use crate::json::Document;
-use crate::kinds::{Context, Facts, Kind, ObjectName, Write};
-use crate::pipeline::{self, Stage};
+use crate::json::{Document, Json, Path, Step};
+use crate::kinds::{Context, Kind, ObjectName, Write};
+use crate::pipeline::{self, Evaluation, Stage};
 use crate::schema::{Fault, check_metadata};
 
 /// What becomes of an unknown field, under the names of kubectl's `--validate`.
@@ -21,20 +21,52 @@ pub enum Validation {
     Ignore,
 }
 
-pub struct Creation<'a> {
+pub struct Admission<'a> {
     pub kind: &'static Kind,
     pub name: &'a ObjectName,
-    pub facts: &'a dyn Facts,
+    /// What is stored under that name, and is now replaced.
+    pub old: Option<Json<'a>>,
     pub crds: &'a Crds,
     pub config: &'a Config,
     pub validation: Validation,
 }
 
-impl Creation<'_> {
-    /// Turns `object` into what would be stored. The candidate is there if the rules that span objects apply to it.
+/// What the API server itself finds.
+pub struct SchemaFaults {
+    unknown_fields: Vec<Fault>,
+    pub violations: Vec<Fault>,
+}
+
+impl Admission<'_> {
+    fn evaluate(&self, stage: Stage<'_>, write: &Write<'_>) -> Evaluation {
+        let schema = Some(&self.crds.of(self.kind, self.config).schema);
+        let facts = &Inventory::serving(self.crds.served.clone());
+        let context = Context { config: self.config, schema, facts, namespace: &self.name.namespace };
+        pipeline::evaluate(self.kind, stage, write, &context)
+    }
+
+    /// Turns `object` into what would be stored, if the validating hook lets it.
+    pub fn prepare(&self, object: &mut Value) -> SchemaFaults {
+        let crd = self.crds.of(self.kind, self.config);
+        let unknown_fields = crd.schema.prune_and_default_object(object);
+        let document = Document::from_value(object);
+        let write = Write { object: document.root(), old: self.old, to_status: false };
+        self.evaluate(Stage::Mutation, &write).patch.apply(object);
+        if let Some(fields) = object.as_object_mut().filter(|_| crd.has_status_subresource) {
+            fields.remove("status");
+        }
+        let mut violations = crd.schema.validate(object);
+        if let Some(old) = self.old.filter(|_| !violations.is_empty()) {
+            let document = Document::from_value(object);
+            violations.retain(|fault| !is_unchanged(&fault.path, document.root(), old));
+        }
+        SchemaFaults { unknown_fields, violations: check_metadata(object).into_iter().chain(violations).collect() }
+    }
+
+    /// The whole write. The candidate is there if the rules that span objects apply to it.
     pub fn run(&self, object: &mut Value, ignored: Vec<Fault>) -> (Findings, Option<Candidate>) {
-        let (kind, config, crd) = (self.kind, self.config, self.crds.of(self.kind, self.config));
-        let context = Context { config, schema: Some(&crd.schema), facts: self.facts, namespace: &self.name.namespace };
+        let (kind, config) = (self.kind, self.config);
+        let SchemaFaults { unknown_fields, violations } = self.prepare(object);
         let mut findings = Findings::default();
         let mut report = |rule: &'static Rule, at_most: Level, faults: Vec<Fault>| {
             faults.into_iter().for_each(|fault| {
@@ -50,31 +82,33 @@ impl Creation<'_> {
         };
         report(&general::UNKNOWN_FIELD, unknown_level.max(Level::Warn), ignored);
         // A built-in schema may lack a field of the cluster's, but hardly one that is a slip for another.
-        let (certain, doubtful) = crd
-            .schema
-            .prune_and_default_object(object)
-            .into_iter()
-            .partition(|fault| crd.is_given || fault.text.fix.is_some());
+        let is_given = self.crds.of(kind, config).is_given;
+        let (certain, doubtful) = unknown_fields.into_iter().partition(|fault| is_given || fault.text.fix.is_some());
         report(&general::UNKNOWN_FIELD, unknown_level, certain);
         report(&general::UNKNOWN_FIELD, unknown_level.max(Level::Warn), doubtful);
-        pipeline::evaluate(kind, Stage::Mutation, &Write::creation(Document::from_value(object).root()), &context)
-            .patch
-            .apply(object);
-        if let Some(fields) = object.as_object_mut().filter(|_| crd.has_status_subresource) {
-            fields.remove("status");
-        }
-        let faults: Vec<_> = check_metadata(object).into_iter().chain(crd.schema.validate(object)).collect();
-        let is_rejected = !faults.is_empty() && config.level(&general::SCHEMA) == Level::Deny;
-        report(&general::SCHEMA, Level::Deny, faults);
+        let is_rejected = !violations.is_empty() && config.level(&general::SCHEMA) == Level::Deny;
+        report(&general::SCHEMA, Level::Deny, violations);
         findings.conceal(kind.may_hold_secret);
         if is_rejected {
             return (findings, None);
         }
 
         let document = Document::from_value(object);
-        let evaluation = pipeline::evaluate(kind, Stage::Validation, &Write::creation(document.root()), &context);
+        let write = Write { object: document.root(), old: self.old, to_status: false };
+        let evaluation = self.evaluate(Stage::Validation, &write);
         findings.extend(evaluation.findings);
-        let candidate = Candidate::new(kind, self.name, document.root(), evaluation.next, !findings.denies());
+        let candidate = Candidate::new(kind, self.name, &write, evaluation.next, !findings.denies());
         (findings, candidate)
     }
+}
+
+/// The API server lets a stored value stay that a stricter CRD forbids. It compares a list as a whole, and for a
+/// missing field, the map that lacks it.
+fn is_unchanged(path: &Path, object: Json<'_>, old: Json<'_>) -> bool {
+    let keys = path.0.iter().map_while(|step| if let Step::Key(key) = step { Some(key.as_str()) } else { None });
+    let mut keys = Vec::from_iter(keys);
+    if object.at(&keys).is_absent() {
+        keys.pop();
+    }
+    object.at(&keys).same_as(old.at(&keys))
 }

@@ -1,21 +1,23 @@
 //! `check` and `mutate` on one batch: every object alone, in parallel, and then the rules that span objects.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashSet};
 
 use indicatif::ProgressBar;
 use rayon::prelude::*;
 use serde_json::Value;
 
-use super::admit::Creation;
+use super::admit::Admission;
+use super::base::Stored;
 use super::batch::{Batch, Input};
 use super::inventory::{Candidate, Inventory, Referent};
+use super::live::Live;
 use super::manifest::{self, Identity};
 use super::origin::{Document, Object, Origin};
-use super::{Crds, Diagnostic, Outcome, Subject, Validation};
+use super::{Crds, Outcome, Subject, Validation};
 use crate::config::{Config, Resource};
 use crate::findings::{Finding, Findings, Level, Text, general};
-use crate::json::Path;
-use crate::kinds::{self, Fact, Kind, ObjectName, Question};
+use crate::json::{Json, Path};
+use crate::kinds::{self, Kind, ObjectName};
 use crate::text;
 use crate::yaml::{self, Parsed};
 
@@ -23,6 +25,8 @@ use crate::yaml::{self, Parsed};
 pub struct Checker<'a> {
     pub config: &'a Config,
     pub crds: &'a Crds,
+    /// Answers what the input does not.
+    pub live: Option<&'a Live>,
     /// For objects that name none.
     pub namespace: Option<&'a str>,
     pub validation: Validation,
@@ -50,23 +54,21 @@ impl Item {
     }
 }
 
-impl Checker<'_> {
-    pub fn run(&self, batch: &Batch) -> Vec<Outcome> {
-        let checker = Checker { namespace: batch.namespace.as_deref().or(self.namespace), ..*self };
-        let documents: Vec<_> = batch
-            .inputs
-            .par_iter()
-            .flat_map_iter(|input| {
-                yaml::split(&input.source.text).into_iter().map(move |section| Document { input, section })
-            })
-            .collect();
-        let referents: Vec<_> = kinds::custom(self.config).flat_map(|kind| (kind.refers_to)()).collect();
-        let mut inventory = Inventory::default();
-        inventory.learn(Question::ServedKinds, Fact::ServedKinds(self.crds.served.clone().into()));
-        let mut items: Vec<_> =
-            documents.par_iter().map(|document| checker.read(document, &referents, &inventory)).collect();
+impl<'a> Checker<'a> {
+    pub(super) fn for_batch(&self, batch: &'a Batch) -> Self {
+        Self { namespace: batch.namespace.as_deref().or(self.namespace), ..*self }
+    }
 
-        let mut spanning = self.judge_together(batch, &mut items, inventory).into_iter();
+    pub(super) fn admission(&self, kind: &'static Kind, name: &'a ObjectName, old: Option<Json<'a>>) -> Admission<'a> {
+        Admission { kind, name, old, crds: self.crds, config: self.config, validation: self.validation }
+    }
+
+    /// Judges `batch` as an update of what is `stored`.
+    pub fn run(&self, batch: &Batch, stored: &[&Stored]) -> Vec<Outcome> {
+        let (checker, documents) = (self.for_batch(batch), batch.documents());
+        let mut items: Vec<_> = documents.par_iter().map(|document| checker.read(document, stored)).collect();
+
+        let mut spanning = self.judge_together(batch, &mut items, stored).into_iter();
         let later: Vec<BTreeMap<_, _>> = items
             .iter()
             .map(|items| {
@@ -99,26 +101,21 @@ impl Checker<'_> {
     pub fn nothing_to_check(&self, outcomes: &[Outcome]) -> Option<Outcome> {
         outcomes.iter().all(|outcome| outcome.subject.is_none() && !outcome.is_unreadable()).then(|| {
             let names: Vec<_> = kinds::custom(self.config).map(|kind| kind.kind).collect();
-            let (rule, problem) =
-                (&general::NOTHING_TO_CHECK, format!("found no object of these kinds: {}", names.join(", ")));
-            Outcome::of(Diagnostic::new(
-                Finding::new(rule, self.config.level(rule), Path::default(), problem),
-                None,
-                None,
-            ))
+            let problem = format!("found no object of these kinds: {}", names.join(", "));
+            Outcome::general(&general::NOTHING_TO_CHECK, self.config, None, problem)
         })
     }
 
-    fn read(&self, document: &Document<'_>, referents: &[Resource], known: &Inventory) -> Vec<Item> {
+    fn read(&self, document: &Document<'_>, stored: &[&Stored]) -> Vec<Item> {
         let mut items = Vec::with_capacity(1);
         let read = manifest::each_object(document.text(), &document.section, |object| {
-            items.push(Item { ordinal: items.len(), ..self.examine(object, document, referents, known) })
+            items.push(Item { ordinal: items.len(), ..self.examine(object, document, stored) })
         });
         items.extend(read.err().map(|error| Item::unreadable(document, error.offset, error.message)));
         items
     }
 
-    fn examine(&self, object: Parsed, document: &Document<'_>, referents: &[Resource], known: &Inventory) -> Item {
+    fn examine(&self, object: Parsed, document: &Document<'_>, stored: &[&Stored]) -> Item {
         let Parsed { mut value, spans, ignored } = object;
         let mut item = Item { is_object: true, ..Item::default() };
         let name = manifest::name_of(&value, self.namespace);
@@ -132,16 +129,10 @@ impl Checker<'_> {
             Identity::Other => {}
             Identity::Known(kind) => {
                 self.progress.inc(1);
-                let creation = Creation {
-                    kind,
-                    name: &name,
-                    facts: known,
-                    crds: self.crds,
-                    config: self.config,
-                    validation: self.validation,
-                };
+                let old = stored.iter().rev().find_map(|stored| stored.get(kind, &name));
+                let old = old.as_ref().filter(|_| value["metadata"]["name"] == *name.name).map(|old| old.root());
                 let candidate;
-                (findings, candidate) = creation.run(&mut value, ignored);
+                (findings, candidate) = self.admission(kind, &name, old).run(&mut value, ignored);
                 item.outcome.file = Some(document.file());
                 item.candidate = candidate.map(|candidate| candidate.written_in(document.file()).into());
                 item.outcome.subject = Some(Subject::new(kind.kind, &name));
@@ -149,7 +140,7 @@ impl Checker<'_> {
             }
         }
         item.outcome.build = document.build();
-        item.referent = Referent::new(&value, &name, referents).map(Box::new);
+        item.referent = Referent::new(&value, &name).map(Box::new);
         item.outcome.yaml = self.prints_objects.then(|| yaml::write(&value));
         add(&mut item.outcome, findings, document, &value, &name, &spans);
         item
@@ -175,33 +166,37 @@ impl Checker<'_> {
     }
 
     /// The findings of each candidate, in order.
-    fn judge_together(&self, batch: &Batch, items: &mut [Vec<Item>], mut inventory: Inventory) -> Vec<Findings> {
-        items
-            .iter_mut()
-            .flatten()
-            .filter_map(|item| item.referent.take())
-            .for_each(|referent| inventory.add(*referent));
-        let candidates: Vec<_> = items.iter().flatten().filter_map(|item| item.candidate.as_deref()).collect();
-        let renamed: Vec<_> =
-            candidates.iter().map(|candidate| self.renamed_target(batch, candidate, &inventory)).collect();
-        let mut all = inventory.judge(&candidates, self.config);
-        all.iter_mut()
-            .zip(renamed)
-            .for_each(|(findings, renamed)| renamed.into_iter().for_each(|found| findings.add(found)));
+    fn judge_together(&self, batch: &Batch, items: &mut [Vec<Item>], stored: &[&Stored]) -> Vec<Findings> {
+        let referents = Vec::from_iter(items.iter_mut().flatten().filter_map(|item| Some(*item.referent.take()?)));
+        let candidates = Vec::from_iter(items.iter().flatten().filter_map(|item| item.candidate.as_deref()));
+        let renamed = self.renamed_targets(batch, &candidates, &referents);
+
+        let mut inventory = Inventory::serving(self.crds.served.clone());
+        let earlier = stored.iter().flat_map(|stored| &stored.referents).cloned();
+        earlier.chain(referents).for_each(|referent| inventory.add(referent));
+        let holders = Vec::from_iter(stored.iter().flat_map(|stored| &stored.holders));
+        let mut all = inventory.judge(&holders, &candidates, self.live, self.config);
+        renamed.into_iter().for_each(|(position, finding)| all[position].add(finding));
         all
     }
 
     /// kustomize changes a workload's name, but not a reference to it in a kind that it does not know.
-    fn renamed_target(&self, batch: &Batch, candidate: &Candidate, built: &Inventory) -> Option<Finding> {
-        let Origin::Kustomize(overlay) = &batch.inputs.first()?.origin else { return None };
-        let target = candidate.claim().filter(|target| built.lacks_workload(target) && overlay.is_written(target))?;
-        let problem = format!(
-            "kustomize has renamed or moved {} {}, but not this reference",
-            target.kind,
-            text::quoted(&target.name)
-        );
-        let rule = &general::RENAMED_TARGET;
-        Some(Finding::new(rule, self.config.level(rule), Path::of(&["spec", "targetRef", "name"]), problem))
+    /// Each finding comes with its candidate's position.
+    fn renamed_targets(&self, batch: &Batch, candidates: &[&Candidate], built: &[Referent]) -> Vec<(usize, Finding)> {
+        let Some(Input { origin: Origin::Kustomize(overlay), .. }) = batch.inputs.first() else { return Vec::new() };
+        let (rule, built) = (&general::RENAMED_TARGET, HashSet::<_>::from_iter(built.iter().map(Referent::as_target)));
+        let renamed = candidates.iter().enumerate().filter_map(|(position, candidate)| {
+            let target = candidate.claim().filter(|target| Resource::apps(&target.kind).is_some())?;
+            (!built.contains(target) && overlay.is_written(target)).then(|| {
+                let (kind, name) = (&target.kind, text::quoted(&target.name));
+                let problem = format!("kustomize has renamed or moved {kind} {name}, but not this reference");
+                (
+                    position,
+                    Finding::new(rule, self.config.level(rule), Path::of(&["spec", "targetRef", "name"]), problem),
+                )
+            })
+        });
+        renamed.collect()
     }
 
     /// Spans take more memory than their text, so a document is read again for the few late findings.

@@ -1,6 +1,6 @@
 //! The schemas to check against: those that the user gives, else admitd's own.
 
-use std::sync::OnceLock;
+use std::sync::{Arc, OnceLock};
 
 use serde_json::Value;
 
@@ -25,8 +25,8 @@ pub struct Crd {
 pub struct Crds {
     /// In the order of [`KINDS`].
     by_kind: Vec<OnceLock<Crd>>,
-    /// Of every given CRD.
-    pub served: Vec<ServedKind>,
+    /// Of every given CRD, or all that a live cluster has.
+    pub served: Arc<[ServedKind]>,
 }
 
 impl Crd {
@@ -59,8 +59,8 @@ impl Crds {
         sources: impl IntoIterator<Item = Result<Source, Unreadable>>,
         config: &Config,
     ) -> (Self, Vec<Outcome>) {
-        let mut crds = Self { by_kind: KINDS.iter().map(|_| OnceLock::new()).collect(), served: Vec::new() };
-        let mut outcomes = Vec::new();
+        let mut crds = Self { by_kind: KINDS.iter().map(|_| OnceLock::new()).collect(), served: [].into() };
+        let (mut served, mut outcomes) = (Vec::new(), Vec::new());
         for source in sources {
             let source = match source {
                 Ok(source) => source,
@@ -69,10 +69,12 @@ impl Crds {
                     continue;
                 }
             };
-            let (file, known) = (Some(source.name.clone()), crds.served.len());
+            let (file, known) = (Some(source.name.clone()), served.len());
             let mut outcome = Outcome { file: file.clone(), ..Outcome::default() };
             let read = manifest::each_object_of_file(&source.text, |object| {
-                outcome.add(crds.take(object.value, config), |finding| Diagnostic::new(finding, file.clone(), None));
+                outcome.add(crds.take(object.value, &mut served, config), |finding| {
+                    Diagnostic::new(finding, file.clone(), None)
+                });
             });
             match read {
                 Err(error) => {
@@ -82,7 +84,7 @@ impl Crds {
                         error.message,
                     ));
                 }
-                Ok(()) if crds.served.len() == known => {
+                Ok(()) if served.len() == known => {
                     let words = Text::new(
                         "this file holds no CustomResourceDefinition",
                         "save one with kubectl get crd NAME -o yaml".to_owned(),
@@ -92,10 +94,10 @@ impl Crds {
                 Ok(()) => outcomes.extend((!outcome.diagnostics.is_empty()).then_some(outcome)),
             }
         }
-        (crds, outcomes)
+        (Self { served: served.into(), ..crds }, outcomes)
     }
 
-    fn take(&mut self, crd: Value, config: &Config) -> Findings {
+    fn take(&mut self, crd: Value, served: &mut Vec<ServedKind>, config: &Config) -> Findings {
         let mut findings = Findings::default();
         let (Some(name), Some(group), true) = (
             crd["spec"]["names"]["kind"].as_str(),
@@ -104,7 +106,7 @@ impl Crds {
         ) else {
             return findings;
         };
-        self.served.push(ServedKind { kind: name.into(), group: group.into() });
+        served.push(ServedKind { kind: name.into(), group: group.into() });
         let Some(kind) = kinds::custom(config).find(|kind| (kind.kind, kind.group) == (name, group)) else {
             return findings;
         };

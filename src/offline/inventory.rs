@@ -1,6 +1,6 @@
 //! Rules that span objects, over all that one run has read.
 
-use std::sync::Arc;
+use std::sync::{Arc, LazyLock};
 use std::time::Duration;
 
 use foldhash::{HashMap, HashSet};
@@ -8,12 +8,13 @@ use parking_lot::Mutex;
 use rayon::prelude::*;
 use serde_json::Value;
 
+use super::live::Live;
 use crate::config::{Config, Resource};
 use crate::findings::{Finding, Findings};
 use crate::json::{Document, Json};
 use crate::kinds::{
-    Answer, Context, Fact, Facts, Found, KINDS, Kind, MAX_TARGETING, NoFacts, ObjectName, Query, Question, Target,
-    Write,
+    Answer, Context, Fact, Facts, Found, KINDS, Kind, MAX_TARGETING, NoFacts, ObjectName, Query, Question, ServedKind,
+    Target, Write,
 };
 use crate::pipeline::{self, Next, Stage};
 
@@ -32,14 +33,21 @@ pub struct Referent {
 }
 
 impl Referent {
-    /// `None` unless it is of one of the `wanted` types.
-    pub fn new(object: &Value, name: &ObjectName, wanted: &[Resource]) -> Option<Self> {
+    /// `None` unless some rule looks up objects of its type.
+    pub fn new(object: &Value, name: &ObjectName) -> Option<Self> {
+        static WANTED: LazyLock<Vec<Resource>> =
+            LazyLock::new(|| KINDS.iter().flat_map(|kind| (kind.refers_to)()).collect());
         let resource =
-            wanted.iter().find(|wanted| object["kind"] == wanted.kind && object["apiVersion"] == wanted.api_version)?;
+            WANTED.iter().find(|wanted| object["kind"] == wanted.kind && object["apiVersion"] == wanted.api_version)?;
         // No rule reads more of a workload or a namespace.
         let is_own = KINDS.iter().any(|kind| kind.kind == resource.kind);
         let json = if is_own { object.to_string() } else { format!(r#"{{"metadata":{}}}"#, object["metadata"]) };
         Some(Self { resource: resource.clone(), kept: Kept { name: name.clone(), json: json.into_bytes().into() } })
+    }
+
+    /// As an SPD would name it.
+    pub fn as_target(&self) -> Target {
+        Target::new(&self.kept.name.namespace, &self.resource.kind, &self.kept.name.name)
     }
 }
 
@@ -47,6 +55,8 @@ impl Referent {
 pub struct Candidate {
     kind: &'static Kind,
     kept: Kept,
+    /// The stored version of the same.
+    old: Option<Arc<[u8]>>,
     target: Option<Target>,
     /// Whether no other object may have that target.
     claims_target: bool,
@@ -60,26 +70,21 @@ pub struct Candidate {
 
 impl Candidate {
     /// `None` unless the pipeline's `next` step is a cross-check, and the kind refers to anything.
-    pub fn new(kind: &'static Kind, name: &ObjectName, object: Json<'_>, next: Next, is_stored: bool) -> Option<Self> {
+    pub fn new(kind: &'static Kind, name: &ObjectName, write: &Write<'_>, next: Next, is_stored: bool) -> Option<Self> {
         let Next::CrossCheck { claim } = next else { return None };
+        let candidate = Self::stored(kind, name, write.object)?;
+        Some(Self { old: write.old.map(name_and_spec), claims_target: claim.is_some(), is_stored, ..candidate })
+    }
+
+    /// One that is there already, whatever else has its target.
+    pub fn stored(kind: &'static Kind, name: &ObjectName, object: Json<'_>) -> Option<Self> {
         let target = (kind.target)(object, &name.namespace);
         if target.is_none() && (kind.refers_to)().is_empty() {
             return None;
         }
-        let own_name = object.at(&["metadata", "name"]).text();
-        let mut json = format!(r#"{{"metadata":{{"name":{}}},"spec":"#, serde_json::json!(own_name)).into_bytes();
-        object.get("spec").write(&mut json);
-        json.push(b'}');
-        let kept = Kept { name: name.clone(), json: json.into() };
-        Some(Self {
-            kind,
-            kept,
-            target,
-            claims_target: claim.is_some(),
-            is_stored,
-            is_named: !own_name.is_empty(),
-            file: None,
-        })
+        let kept = Kept { name: name.clone(), json: name_and_spec(object) };
+        let is_named = !object.at(&["metadata", "name"]).text().is_empty();
+        Some(Self { kind, kept, old: None, target, claims_target: false, is_stored: true, is_named, file: None })
     }
 
     pub fn written_in(self, file: Arc<str>) -> Self {
@@ -92,10 +97,20 @@ impl Candidate {
     }
 
     fn evaluate(&self, stage: Stage<'_>, facts: &dyn Facts, config: &Config) -> Findings {
-        let document = Document::parse(&self.kept.json).expect("it was written as JSON");
+        let parse = |json: &[u8]| Document::parse(json).expect("it was written as JSON");
+        let (object, old) = (parse(&self.kept.json), self.old.as_deref().map(parse));
+        let write = Write { object: object.root(), old: old.as_ref().map(Document::root), to_status: false };
         let context = Context { config, schema: None, facts, namespace: &self.kept.name.namespace };
-        pipeline::evaluate(self.kind, stage, &Write::creation(document.root()), &context).findings
+        pipeline::evaluate(self.kind, stage, &write, &context).findings
     }
+}
+
+fn name_and_spec(object: Json<'_>) -> Arc<[u8]> {
+    let name = serde_json::json!(object.at(&["metadata", "name"]).text());
+    let mut json = format!(r#"{{"metadata":{{"name":{name}}},"spec":"#).into_bytes();
+    object.get("spec").write(&mut json);
+    json.push(b'}');
+    json.into()
 }
 
 #[derive(Default)]
@@ -112,12 +127,16 @@ pub struct Inventory {
 }
 
 impl Inventory {
+    pub fn serving(kinds: Arc<[ServedKind]>) -> Self {
+        Self { facts: HashMap::from_iter([(Question::ServedKinds, Fact::ServedKinds(kinds))]), ..Self::default() }
+    }
+
     pub fn add(&mut self, Referent { resource, kept }: Referent) {
         if resource == Resource::namespaces() {
             let labels = Document::parse(&kept.json)
                 .ok()
                 .and_then(|namespace| namespace.root().at(&["metadata", "labels"]).decode());
-            self.learn(
+            self.facts.insert(
                 Question::NamespaceLabels(kept.name.name),
                 Fact::NamespaceLabels(Arc::new(labels.unwrap_or_default())),
             );
@@ -126,33 +145,33 @@ impl Inventory {
         }
     }
 
-    /// Whether `target` is of a kind that is kept from the input, and is not among those.
-    pub fn lacks_workload(&self, target: &Target) -> bool {
-        let name = ObjectName::new(&target.namespace, &target.name);
-        Resource::apps(&target.kind).is_some_and(|resource| !self.manifests.contains_key(&(resource, name)))
-    }
-
-    pub fn learn(&mut self, question: Question, fact: Fact) {
-        self.facts.insert(question, fact);
-    }
-
-    pub fn take_unanswered(&mut self) -> HashSet<Question> {
-        std::mem::take(self.unanswered.get_mut())
-    }
-
-    /// The findings of each candidate.
-    pub fn judge(&mut self, candidates: &[&Candidate], config: &Config) -> Vec<Findings> {
-        let mut all = self.apply_in_order(candidates, config);
-        candidates
-            .par_iter()
-            .zip(&mut all)
-            .for_each(|(candidate, findings)| findings.extend(candidate.evaluate(Stage::References, self, config)));
+    /// The findings of each candidate, once they are applied over what is `stored`. With a `live` cluster, the rules
+    /// run again with what they asked for, until they ask for no more.
+    pub fn judge(
+        &mut self,
+        stored: &[&Candidate],
+        candidates: &[&Candidate],
+        live: Option<&Live>,
+        config: &Config,
+    ) -> Vec<Findings> {
+        let mut all = self.apply_in_order(&[stored, candidates].concat(), config).split_off(stored.len());
+        let references = loop {
+            let findings: Vec<_> =
+                candidates.par_iter().map(|candidate| candidate.evaluate(Stage::References, self, config)).collect();
+            let (known, questions) = (self.facts.len(), std::mem::take(self.unanswered.get_mut()));
+            self.facts.extend(
+                questions.into_iter().filter_map(|question| Some((question.clone(), live?.answer(&question)?))),
+            );
+            if self.facts.len() == known {
+                break findings;
+            }
+        };
+        all.iter_mut().zip(references).for_each(|(findings, references)| findings.extend(references));
         all
     }
 
     /// Goes through the candidates as `kubectl apply` would, and returns their conflicts over targets.
     fn apply_in_order(&mut self, candidates: &[&Candidate], config: &Config) -> Vec<Findings> {
-        self.targeting.clear();
         let mut current: HashMap<(&str, &ObjectName), &Target> = HashMap::default();
         let mut files: HashMap<(&str, &ObjectName), &str> = HashMap::default();
         let mut all = Vec::with_capacity(candidates.len());

@@ -2,10 +2,12 @@
 
 mod admit;
 pub mod audit;
+pub mod base;
 pub mod batch;
 pub mod check;
 mod crds;
 mod inventory;
+pub mod live;
 mod location;
 mod manifest;
 pub mod origin;

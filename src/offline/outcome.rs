@@ -5,7 +5,8 @@ use std::sync::Arc;
 
 use super::location::Location;
 use super::source::{Source, Unreadable};
-use crate::findings::{Finding, Findings, Level, Text, general};
+use crate::config::Config;
+use crate::findings::{Finding, Findings, Level, Rule, Text, general};
 use crate::json::Path;
 use crate::kinds::{Health, ObjectName};
 use crate::text;
@@ -84,6 +85,10 @@ impl Outcome {
     pub fn unreadable(file: Option<Arc<str>>, location: Option<Location>, problem: impl Into<Text>) -> Self {
         let finding = Finding::new(&general::UNREADABLE, Level::Deny, Path::default(), problem);
         Self::of(Diagnostic::new(finding, file, location))
+    }
+
+    pub fn general(rule: &'static Rule, config: &Config, file: Option<Arc<str>>, words: impl Into<Text>) -> Self {
+        Self::of(Diagnostic::new(Finding::new(rule, config.level(rule), Path::default(), words), file, None))
     }
 
     /// For a finding about no object.

@@ -66,6 +66,11 @@ pub fn shown(path: &Path) -> Arc<str> {
     }
 }
 
+/// Where `path` is in a copy of the folder `from` that lies at `to`.
+pub fn moved(path: &Path, from: &Path, to: &Path) -> PathBuf {
+    path.strip_prefix(from).map_or_else(|_| path.into(), |within| to.join(within))
+}
+
 /// Like kubectl: a byte order mark selects UTF-16, and a stray byte becomes U+FFFD.
 pub fn decode(bytes: &[u8]) -> String {
     encoding_rs::UTF_8.decode(bytes).0.into_owned()

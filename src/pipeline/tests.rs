@@ -130,12 +130,13 @@ impl World {
         let checker = Checker {
             config: &self.config,
             crds: &crds,
+            live: None,
             namespace: None,
             validation: Validation::Strict,
             prints_objects: false,
             progress: &indicatif::ProgressBar::hidden(),
         };
-        let checked = checker.run(batch);
+        let checked = checker.run(batch, &[]);
         let outcomes = outcomes.into_iter().chain(checker.nothing_to_check(&checked)).chain(checked);
         outcomes.flat_map(|outcome| outcome.diagnostics).map(|diagnostic| diagnostic.finding.rule.id).collect()
     }

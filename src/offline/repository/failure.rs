@@ -9,9 +9,8 @@ use regex::Regex;
 
 use super::groups::Groups;
 use crate::config::Config;
-use crate::findings::{Finding, Text, general};
-use crate::json::Path;
-use crate::offline::{Diagnostic, Outcome, source};
+use crate::findings::{Text, general};
+use crate::offline::{Outcome, source};
 use crate::text;
 
 /// A renderer's own message can quote a whole patch or a Secret's literal, so it is only searched for these.
@@ -66,8 +65,7 @@ impl Failure {
         if self.files.iter().any(|file| groups.are_in_file(file).unwrap_or_default()) {
             return Outcome::unreadable(file, None, words);
         }
-        let finding = Finding::new(&general::UNRENDERED, config.level(&general::UNRENDERED), Path::default(), words);
-        Outcome::of(Diagnostic::new(finding, file, None))
+        Outcome::general(&general::UNRENDERED, config, file, words)
     }
 
     fn words(&self) -> (String, String) {

@@ -17,8 +17,8 @@ use indicatif::ProgressBar;
 pub use project::Project;
 use rayon::prelude::*;
 pub use render::RenderOptions;
-pub use walk::Exclusions;
 use walk::File;
+pub use walk::{Exclusions, git_root};
 
 use super::Outcome;
 use super::batch::{Batch, BatchId, Input};
@@ -44,7 +44,8 @@ pub struct Gathered {
 }
 
 impl Repository<'_> {
-    pub fn gather(&self, paths: &[PathBuf]) -> Gathered {
+    /// Any of `bases` that lies within one of the `paths` is left out.
+    pub fn gather(&self, paths: &[PathBuf], bases: &[PathBuf]) -> Gathered {
         self.progress.set_message("reading files");
         let (mut gathered, groups) = (Gathered::default(), Groups::new(self.config));
         let mut files = Vec::new();
@@ -52,6 +53,11 @@ impl Repository<'_> {
             match found {
                 Ok(file) => files.push(file),
                 Err(unreadable) => gathered.unreadable.push(unreadable),
+            }
+        }
+        for base in bases.iter().filter_map(|base| base.canonicalize().ok()) {
+            if paths.iter().all(|path| !path.canonicalize().is_ok_and(|path| path.starts_with(&base))) {
+                files.retain(|file| !file.absolute.starts_with(&base));
             }
         }
         let charts = chart::Charts::among(&files);

@@ -100,6 +100,28 @@ impl Project {
         })
     }
 
+    pub fn has_file(&self) -> bool {
+        self.root.is_absolute()
+    }
+
+    /// Its layout, for a copy of the folder `from` that lies at `to`.
+    pub fn moved(&self, from: &Path, to: &Path) -> Self {
+        let moved = |path: &PathBuf| source::moved(path, from, to);
+        let releases = self.releases.iter().map(|release| {
+            // A file of the copy may be a link where the project's own is none.
+            let values = release.values.iter().filter_map(|file| moved(file).canonicalize().ok());
+            let values = values.filter(|file| file.starts_with(to)).collect();
+            Release { chart: moved(&release.chart), values, ..release.clone() }
+        });
+        Self {
+            root: moved(&self.root),
+            exclusions: self.exclusions.moved(from, to),
+            clusters: self.clusters.clone(),
+            releases: releases.collect(),
+            ..Self::default()
+        }
+    }
+
     pub(super) fn cluster_of(&self, file: &Path) -> BatchId {
         let relative = file.strip_prefix(&self.root).ok().filter(|_| !self.clusters.is_empty());
         let mut folders = relative.into_iter().flat_map(|relative| relative.ancestors().skip(1));
@@ -109,7 +131,7 @@ impl Project {
 
     /// The folder that no link in the chart at `folder` may lead out of.
     pub(super) fn boundary<'p>(&'p self, folder: &'p Path) -> &'p Path {
-        let own = Some(self.root.as_path()).filter(|root| root.is_absolute() && folder.starts_with(root));
+        let own = Some(self.root.as_path()).filter(|root| self.has_file() && folder.starts_with(root));
         git_root(folder).or(own).unwrap_or(folder)
     }
 }

@@ -35,7 +35,7 @@ impl File {
 pub struct Exclusions {
     patterns: Option<Gitignore>,
     /// What they are relative to.
-    pub folder: PathBuf,
+    folder: PathBuf,
 }
 
 impl Exclusions {
@@ -46,6 +46,10 @@ impl Exclusions {
         }
         let patterns = (!patterns.is_empty()).then(|| builder.build()).transpose()?;
         Ok(Self { patterns, folder: folder.into() })
+    }
+
+    pub fn moved(&self, from: &Path, to: &Path) -> Self {
+        Self { patterns: self.patterns.clone(), folder: source::moved(&self.folder, from, to) }
     }
 
     /// For a path outside their own folder, they are relative to `root`.

@@ -1,0 +1,145 @@
+//! What the input is an update of: other files, a Git revision, or a live cluster.
+
+mod revision;
+mod stored;
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result};
+use rayon::prelude::*;
+pub use stored::Stored;
+
+use super::batch::{Batch, BatchId};
+use super::check::Checker;
+use super::live::Live;
+use super::manifest::{self, Identity};
+use super::repository::{Exclusions, Gathered, Project, Repository, git_root};
+use super::{Outcome, source};
+use crate::findings::{Text, general};
+use crate::names;
+
+#[derive(Default)]
+pub struct Base {
+    /// Each with the batch of the input that it is the counterpart of, or for all.
+    stored: Vec<(Option<BatchId>, Stored)>,
+    /// What kept some of it from being read.
+    pub problems: Vec<Outcome>,
+}
+
+impl Base {
+    /// Where two hold an object of one name, the later counts.
+    pub fn of(&self, batch: &Batch) -> Vec<&Stored> {
+        let applies = |(id, _): &&(Option<BatchId>, Stored)| id.as_ref().is_none_or(|id| *id == batch.id);
+        self.stored.iter().filter(applies).map(|(_, stored)| stored).collect()
+    }
+
+    /// Each of `bases` is an earlier version of the input path in its position, or else of the first.
+    pub fn from_paths(
+        bases: &[PathBuf],
+        inputs: &[PathBuf],
+        repository: Repository<'_>,
+        checker: &Checker<'_>,
+    ) -> Result<Self> {
+        let mut base = Self::default();
+        for (position, path) in bases.iter().enumerate() {
+            let input = inputs.get(position).unwrap_or(&inputs[0]);
+            let [from, to] = [path, input].map(|path| path.canonicalize().unwrap_or_default());
+            let exclusions = &repository.exclusions.moved(&to, &from);
+            let project = &Project::find(path)?;
+            let mut gathered = Repository { project, exclusions, ..repository }.gather(std::slice::from_ref(path), &[]);
+            base.problems.extend(gathered.unreadable.drain(..).map(Outcome::from));
+            let is_one_cluster = gathered.batches.len() + gathered.unrendered.len() == 1;
+            let unparsed = base.add(gathered, checker, |id| (!is_one_cluster).then(|| id.moved(&from, &to)));
+            // In a folder, a file that kubectl cannot read was never applied, and the input may be mending it.
+            base.problems.extend(unparsed.into_iter().filter(|_| !path.is_dir()));
+        }
+        Ok(base)
+    }
+
+    /// Reads each input folder as it was, and for a file, the folder that it is in.
+    pub fn from_revision(
+        revision: &str,
+        inputs: &[PathBuf],
+        repository: Repository<'_>,
+        checker: &Checker<'_>,
+    ) -> Result<Self> {
+        let mut folders = BTreeSet::new();
+        for input in inputs {
+            let input = if source::is_standard_input(input) { Path::new(".") } else { input };
+            folders.extend(
+                input.canonicalize().ok().and_then(|path| path.ancestors().find(|at| at.is_dir()).map(Path::to_owned)),
+            );
+        }
+        let top = folders
+            .first()
+            .and_then(|folder| git_root(folder))
+            .context("--base-ref needs paths in a Git repository")?;
+        let export = revision::export(top, revision)?;
+        let copy = &export.path().canonicalize()?;
+        let is_outermost = |folder: &&PathBuf| folder.ancestors().skip(1).all(|outer| !folders.contains(outer));
+        let earlier =
+            folders.iter().filter(is_outermost).filter_map(|folder| Some(copy.join(folder.strip_prefix(top).ok()?)));
+        let earlier = Vec::from_iter(earlier.filter(|folder| folder.is_dir()));
+
+        // The change may be the one that adds or mends the project file.
+        let own = earlier.first().and_then(|folder| Project::find(folder).ok()).filter(Project::has_file);
+        let project = &own.unwrap_or_else(|| repository.project.moved(top, copy));
+        let exclusions: &Exclusions = &repository.exclusions.moved(top, copy);
+        let mut gathered = Repository { project, exclusions, ..repository }.gather(&earlier, &[]);
+        for outcome in &mut gathered.unrendered {
+            let within = outcome.file.as_deref().and_then(|file| Path::new(file).strip_prefix(copy).ok());
+            outcome.file = within.map(|file| source::shown(&top.join(file)));
+        }
+        let mut base = Self::default();
+        base.add(gathered, checker, |id| Some(id.moved(copy, top)));
+        Ok(base)
+    }
+
+    /// Lists each kind in the namespaces where the input has one of it.
+    pub fn from_cluster(live: &Live, batches: &[Batch], checker: &Checker<'_>) -> Result<Self> {
+        let wanted: BTreeMap<_, _> = batches
+            .par_iter()
+            .flat_map(|batch| {
+                batch.documents().into_par_iter().map(move |document| (checker.for_batch(batch), document))
+            })
+            .flat_map_iter(|(checker, document)| {
+                let mut wanted = Vec::new();
+                let read = manifest::each_object(document.text(), &document.section, |object| {
+                    if let Identity::Known(kind) = manifest::identify(&object.value, checker.config, &[]) {
+                        wanted.push(((kind.kind, manifest::name_of(&object.value, checker.namespace).namespace), kind));
+                    }
+                });
+                // The check itself reports what cannot be read.
+                read.ok();
+                wanted
+            })
+            .filter(|((_, namespace), _)| names::is_dns_label(namespace))
+            .collect();
+        let mut stored = Stored::default();
+        for ((_, namespace), kind) in wanted {
+            checker.progress.set_message(format!("listing {} in {namespace}", kind.plural));
+            live.each_object(kind, &namespace, |object| stored.add(kind, object.name(), object.json()))
+                .with_context(|| format!("cannot read {}", live.address))?;
+        }
+        Ok(Self { stored: vec![(None, stored)], problems: Vec::new() })
+    }
+
+    /// Returns the documents that cannot be parsed.
+    fn add(
+        &mut self,
+        gathered: Gathered,
+        checker: &Checker<'_>,
+        counterpart: impl Fn(&BatchId) -> Option<BatchId>,
+    ) -> Vec<Outcome> {
+        for unrendered in gathered.unrendered.into_iter().filter(Outcome::is_unreadable) {
+            let problem = "the base's version of this cannot be rendered, so its objects count as new";
+            let words = Text::new(problem, "check the base itself to see why".to_owned());
+            self.problems.push(Outcome::general(&general::UNCHECKED, checker.config, unrendered.file, words));
+        }
+        let read: Vec<_> = gathered.batches.par_iter().map(|batch| Stored::after(batch, checker)).collect();
+        let (stored, unparsed): (Vec<_>, Vec<_>) = read.into_iter().unzip();
+        self.stored.extend(gathered.batches.iter().map(|batch| counterpart(&batch.id)).zip(stored));
+        unparsed.into_iter().flatten().collect()
+    }
+}
