@@ -101,6 +101,11 @@ pub fn listed(choices: &[&str]) -> String {
     }
 }
 
+/// As in "1 file" and "2 files".
+pub fn counted(count: usize, noun: &str) -> String {
+    format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
+}
+
 pub fn did_you_mean(candidate: &str) -> String {
     format!("did you mean {}?", quoted(candidate))
 }

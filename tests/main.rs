@@ -5,6 +5,7 @@ mod support;
 mod audit;
 mod callers;
 mod certificates;
+mod check_fix;
 mod check_input;
 mod check_output;
 mod check_reader;

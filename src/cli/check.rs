@@ -1,5 +1,6 @@
 //! `admitd check` and `admitd mutate`.
 
+use std::collections::{BTreeMap, BTreeSet};
 use std::io::{self, Write};
 
 use anstream::{AutoStream, ColorChoice};
@@ -8,6 +9,8 @@ use super::input::{InputFlags, Run};
 use super::output::{ReportFlags, to_stdout};
 use crate::findings::Level;
 use crate::offline::report::{Format, Report};
+use crate::offline::{fix, source};
+use crate::text::counted;
 
 #[derive(clap::Args)]
 pub struct CheckFlags {
@@ -15,10 +18,41 @@ pub struct CheckFlags {
     input: InputFlags,
     #[command(flatten)]
     report: ReportFlags,
+    /// Make each exact replacement in its file, and report what is left
+    #[arg(long)]
+    fix: bool,
 }
 
+/// A fault of the schema hides those of the rules, and a misspelt key all that is below it.
+const MAX_FIX_ROUNDS: usize = 10;
+
 pub fn check(flags: CheckFlags) -> anyhow::Result<u8> {
-    flags.report.print(&flags.input.run(false)?.outcomes)
+    let can_fix = !flags.input.paths.iter().any(|path| source::is_standard_input(path));
+    anyhow::ensure!(can_fix || !flags.fix, "--fix cannot change standard input; name the files");
+    let mut outcomes = flags.input.run(false)?.outcomes;
+    let (mut findings, mut files, mut failures) = (0, BTreeSet::new(), BTreeMap::new());
+    for _ in 0..if flags.fix { MAX_FIX_ROUNDS } else { 0 } {
+        let before = findings;
+        for (file, result) in fix::apply(&outcomes) {
+            match result {
+                Ok(count) => {
+                    findings += count;
+                    files.insert(file);
+                }
+                Err(error) => drop(failures.insert(file, format!("{error:#}"))),
+            }
+        }
+        if findings == before {
+            break;
+        }
+        outcomes = flags.input.run(false)?.outcomes;
+    }
+    if flags.fix {
+        writeln!(io::stderr(), "fixed {} in {}", counted(findings, "finding"), counted(files.len(), "file")).ok();
+    }
+    let code = flags.report.print(&outcomes)?;
+    anyhow::ensure!(failures.is_empty(), Vec::from_iter(failures.into_values()).join("\n"));
+    Ok(code)
 }
 
 pub fn mutate(flags: InputFlags) -> anyhow::Result<u8> {

@@ -2,6 +2,8 @@
 
 use std::fmt;
 
+use crate::findings::{Fix, Text};
+
 use smallvec::SmallVec;
 
 use super::{split_decimal, split_sign};
@@ -93,8 +95,18 @@ impl<'a> Quantity<'a> {
         pattern.contains("[KMGTPE]i")
     }
 
-    /// What to write for a size in everyday spelling, such as `1GB`, `512 mib` or `2 cores`.
-    pub fn remedy(typed: &str) -> Option<String> {
+    /// The words for `typed`, which is no quantity.
+    pub fn complaint(problem: impl Into<String>, typed: &str) -> Text {
+        let meanings = Self::meanings(typed).unwrap_or_default();
+        let remedy = match &meanings[..] {
+            [] => "use a quantity such as 500m or 2Gi".into(),
+            _ => format!("write {}", meanings.join(" or ")),
+        };
+        Text::new(problem, remedy).fixed_by(<[_; 1]>::try_from(meanings).ok().map(|[only]| Fix::Text(only)))
+    }
+
+    /// What a size in everyday spelling may stand for, such as `1GB`, `512 mib` or `2 cores`.
+    fn meanings(typed: &str) -> Option<Vec<String>> {
         let typed = typed.trim();
         let (_, _, unit) = split_decimal(typed).filter(|_| typed.len() <= 40)?;
         let (number, unit) = (&typed[..typed.len() - unit.len()], unit.trim_start());
@@ -113,10 +125,7 @@ impl<'a> Quantity<'a> {
             }
             [] => return None,
         };
-        Some(format!(
-            "write {}",
-            Vec::from_iter(suffixes.iter().map(|suffix| format!("{number}{suffix}"))).join(" or ")
-        ))
+        Some(suffixes.iter().map(|suffix| format!("{number}{suffix}")).collect())
     }
 
     fn digits(&self) -> impl DoubleEndedIterator<Item = u8> {
@@ -275,7 +284,8 @@ mod tests {
 
     #[test]
     fn everyday_spellings_get_the_value_to_write() {
-        let remedies = ["1GB", "512 mib", "64K", "2 cores", "500 m", "1e1.5", "lots"].map(Quantity::remedy);
+        let remedies = ["1GB", "512 mib", "64K", "2 cores", "500 m", "1e1.5", "lots"]
+            .map(|typed| Quantity::meanings(typed).map(|all| format!("write {}", all.join(" or "))));
         let expected = ["write 1G or 1Gi", "write 512Mi", "write 64k or 64Ki", "write 2", "write 500m", "", ""];
         assert_eq!(remedies.map(Option::unwrap_or_default), expected);
     }

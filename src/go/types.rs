@@ -1,7 +1,7 @@
 //! Go types, and what a typed Kubernetes client cannot decode into them.
 
 use super::{Duration, Quantity, QuantityError, Timestamp};
-use crate::findings::Text;
+use crate::findings::{Fix, Text};
 use crate::json::{Json, Number, Shape, is_same_key};
 
 pub enum Type {
@@ -125,18 +125,19 @@ impl Type {
     }
 
     /// What was probably meant by a value that this type does not take.
-    fn remedy(&self, field: Json<'_>) -> Option<String> {
+    fn remedy(&self, field: Json<'_>) -> Option<(String, Fix)> {
         match (self, field.shape()) {
             // Not spelt out, since the value may be a secret.
-            (Self::String, Shape::Number(_) | Shape::Bool(_)) => Some("put the value in quotes".into()),
+            (Self::String, Shape::Number(_) | Shape::Bool(_)) => Some(("put the value in quotes".into(), Fix::Quote)),
             (_, Shape::String(text)) => {
                 let bare =
                     text.parse().map(Shape::Bool).or(text.parse().map(Number::Integer).map(Shape::Number)).ok()?;
-                self.takes(&bare).then(|| format!("write {text}, without quotes"))
+                self.takes(&bare).then(|| (format!("write {text}, without quotes"), Fix::Unquote))
             }
             (_, Shape::Number(Number::Float(float))) if (float - float.round()).abs() < 0.001 => {
                 let whole = Number::Float(float.round());
-                self.takes(&Shape::Number(whole)).then(|| whole.with_text(|text| format!("write {text}")))
+                let integer = whole.as_integer().filter(|_| self.takes(&Shape::Number(whole)))?;
+                Some((format!("write {integer}"), Fix::Integer(integer)))
             }
             _ => None,
         }
@@ -146,8 +147,11 @@ impl Type {
 impl Mismatch<'_> {
     pub fn text(self, field: Json<'_>) -> Text {
         match self {
-            Self::Expected(expected) => Text::new(format!("is not {}", expected.description()), expected.remedy(field)),
-            Self::Quantity(error) => Text::new(error.to_string(), Quantity::remedy(field.text())),
+            Self::Expected(expected) => {
+                let (remedy, fix) = expected.remedy(field).unzip();
+                Text::new(format!("is not {}", expected.description()), remedy).fixed_by(fix)
+            }
+            Self::Quantity(error) => Quantity::complaint(error.to_string(), field.text()),
         }
     }
 }

@@ -142,7 +142,7 @@ impl<'a> Checker<'a> {
         item.outcome.build = document.build();
         item.referent = Referent::new(&value, &name).map(Box::new);
         item.outcome.yaml = self.prints_objects.then(|| yaml::write(&value));
-        add(&mut item.outcome, findings, document, &value, &name, &spans);
+        document.report(findings, &Object::new(&value, &name, &spans), &mut item.outcome);
         item
     }
 
@@ -208,30 +208,12 @@ impl<'a> Checker<'a> {
                     if let Some((findings, item)) =
                         items.next().and_then(|item| Some((later.remove(&item.ordinal)?, item)))
                     {
-                        add(
-                            &mut item.outcome,
-                            findings,
-                            document,
-                            &value,
-                            &manifest::name_of(&value, self.namespace),
-                            &spans,
-                        );
+                        let name = manifest::name_of(&value, self.namespace);
+                        document.report(findings, &Object::new(&value, &name, &spans), &mut item.outcome);
                     }
                 });
             // A syntax error was reported on the first reading.
             reread.ok();
         }
     }
-}
-
-fn add(
-    outcome: &mut Outcome,
-    findings: Findings,
-    document: &Document<'_>,
-    value: &Value,
-    name: &ObjectName,
-    spans: &yaml::Spans,
-) {
-    let object = Object { kind: value["kind"].as_str().unwrap_or_default(), name, spans };
-    outcome.add(findings, |finding| document.place(finding, &object));
 }

@@ -3,7 +3,7 @@
 use serde_json::Value;
 
 use crate::config::Config;
-use crate::findings::{Finding, Text, general};
+use crate::findings::{Finding, Fix, Text, general};
 use crate::json::Path;
 use crate::kinds::{self, Kind, ObjectName, ServedKind};
 use crate::yaml::{self, Parsed, Section, SyntaxError};
@@ -106,7 +106,9 @@ fn near_miss(api_version: &str, kind: &str, config: &Config) -> Option<(&'static
             false => ("kind", kind, meant.kind.into()),
         };
         let problem = format!("{} is not one that admitd checks", text::quoted(typed));
-        return Some((key, Text::new(problem, text::did_you_mean(&right))));
+        // Another version may be one that admitd does not know yet.
+        let fix = Fix::choice(typed, [right.as_str()]).filter(|_| key == "kind");
+        return Some((key, Text::new(problem, text::did_you_mean(&right)).fixed_by(fix)));
     }
     let siblings = Vec::from_iter(kinds::custom(config).filter(|known| known.group == group).map(|known| known.kind));
     (!siblings.is_empty()).then(|| {

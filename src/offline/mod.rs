@@ -6,6 +6,7 @@ pub mod base;
 pub mod batch;
 pub mod check;
 mod crds;
+pub mod fix;
 mod inventory;
 pub mod live;
 mod location;

@@ -3,6 +3,7 @@
 use std::fmt;
 use std::sync::Arc;
 
+use super::fix::Correction;
 use super::location::Location;
 use super::source::{Source, Unreadable};
 use crate::config::Config;
@@ -38,11 +39,12 @@ pub struct Diagnostic {
     /// Where its author would mend it, which for a rendered object may be one of several.
     pub file: Option<Arc<str>>,
     pub location: Option<Location>,
+    pub correction: Option<Correction>,
 }
 
 impl Diagnostic {
     pub fn new(finding: Finding, file: Option<Arc<str>>, location: Option<Location>) -> Self {
-        Self { finding, file, location }
+        Self { finding, file, location, correction: None }
     }
 
     pub fn unplaced(finding: Finding) -> Self {
@@ -51,7 +53,8 @@ impl Diagnostic {
 
     pub fn at_field(finding: Finding, source: &Arc<Source>, span: &FieldSpan) -> Self {
         let location = Location::of_field(source, span, &finding);
-        Self::new(finding, Some(source.name.clone()), Some(location))
+        let correction = Correction::new(&finding, source, span);
+        Self { finding, file: Some(source.name.clone()), location: Some(location), correction }
     }
 
     /// The field and what is wrong with it.

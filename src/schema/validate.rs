@@ -5,7 +5,7 @@ use std::collections::HashSet;
 use serde_json::{Map, Value};
 
 use super::{Fault, Schema, Walk, format};
-use crate::findings::Text;
+use crate::findings::{Fix, Text};
 use crate::go::Quantity;
 use crate::json::Step;
 use crate::text;
@@ -23,13 +23,17 @@ impl Schema {
         }
         if !self.has_type_of(value) {
             let wanted = if self.int_or_string { "integer or string" } else { &self.type_name };
-            return walk.invalid(shown(value), Text::new(format!("is not of type {wanted}"), self.type_remedy(value)));
+            let (remedy, fix) = self.type_remedy(value).unzip();
+            return walk.invalid(shown(value), Text::new(format!("is not of type {wanted}"), remedy).fixed_by(fix));
         }
         if !self.allowed.is_empty() && !self.allowed.contains(value) {
             let choices: Vec<_> = self.allowed.iter().map(shown).collect();
-            let remedy =
-                value.as_str().and_then(|typed| text::suggestion(typed, self.allowed.iter().filter_map(Value::as_str)));
-            walk.invalid(shown(value), Text::new(format!("is not one of {}", choices.join(", ")), remedy));
+            let (problem, words) =
+                (format!("is not one of {}", choices.join(", ")), self.allowed.iter().filter_map(Value::as_str));
+            walk.invalid(
+                shown(value),
+                Text::not_among(problem, value.as_str().unwrap_or_default(), &Vec::from_iter(words)),
+            );
         }
         match value {
             Value::String(string) => self.check_string(string, walk),
@@ -53,18 +57,20 @@ impl Schema {
     }
 
     /// What to write in place of a value of the wrong type.
-    fn type_remedy(&self, value: &Value) -> Option<String> {
+    fn type_remedy(&self, value: &Value) -> Option<(String, Fix)> {
         match value {
             Value::Number(number) if self.is_quantity() => {
                 let thousandths = format!("{number}e3").parse::<f64>().ok().filter(|size| size.fract() == 0.0);
                 let also = thousandths.map(|size| format!(" or {size}m")).unwrap_or_default();
-                Some(format!("write \"{number}\"{also}"))
+                Some((format!("write \"{number}\"{also}"), Fix::Quote))
             }
             // Not spelt out, since the value may be a secret.
-            Value::Number(_) | Value::Bool(_) if self.type_name == "string" => Some("put the value in quotes".into()),
+            Value::Number(_) | Value::Bool(_) if self.type_name == "string" => {
+                Some(("put the value in quotes".into(), Fix::Quote))
+            }
             Value::String(text) => {
                 let bare = text.parse::<Value>().ok().filter(|bare| bare.is_number() || bare.is_boolean())?;
-                self.has_type_of(&bare).then(|| format!("write {bare}, without quotes"))
+                self.has_type_of(&bare).then(|| (format!("write {bare}, without quotes"), Fix::Unquote))
             }
             _ => None,
         }
@@ -93,10 +99,7 @@ impl Schema {
             let compiled = pattern.compiled.get_or_init(|| format::compile(&pattern.source));
             if compiled.as_ref().is_some_and(|regex| !regex.is_match(string)) {
                 let text = match self.is_quantity() {
-                    true => Text::new(
-                        "is not a quantity",
-                        Quantity::remedy(string).unwrap_or_else(|| "use a quantity such as 500m or 2Gi".into()),
-                    ),
+                    true => Quantity::complaint("is not a quantity", string),
                     false => format!("does not match {}", text::plain(&pattern.source)).into(),
                 };
                 walk.invalid(text::quoted(string), text);

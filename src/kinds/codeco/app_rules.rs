@@ -5,7 +5,7 @@ use super::view::is_swm_name;
 use crate::findings::{Level, Rule, Text};
 use crate::json::repeats;
 use crate::kinds::{Check, Scope};
-use crate::{names, text};
+use crate::names;
 
 /// A Pod is named `<application>-<serviceName>`, in at most 253 characters.
 const MAX_SERVICE_NAME: usize = 251;
@@ -80,8 +80,9 @@ pub static UNDOCUMENTED_VALUE: AppCheck = Check {
         let classes = app.channels.iter().map(|channel| (channel.class, &["BESTEFFORT", "ASSURED"][..], ""));
         for (field, documented, also) in grades.chain(classes) {
             if !field.text().is_empty() && !documented.contains(&field.text()) {
-                let remedy = || text::suggestion(field.text(), documented.iter().copied());
-                report.add(field, || Text::new(format!("is not {}{also}", documented.join(" or ")), remedy()));
+                report.add(field, || {
+                    Text::not_among(format!("is not {}{also}", documented.join(" or ")), field.text(), documented)
+                });
             }
         }
     },

@@ -57,7 +57,7 @@ pub static UNKNOWN_LEVEL: SpdCheck = Check {
     scopes: &[Scope::Spec],
     run: |spd, report| {
         for level in indicators(spd.object).flat_map(levels).filter(|level| ![LOWER, UPPER].contains(&level.text())) {
-            report.add(level, || Text::new("is not a level", text::suggestion(level.text(), [LOWER, UPPER])));
+            report.add(level, || Text::not_among("is not a level", level.text(), &[LOWER, UPPER]));
             if report.is_full() {
                 return;
             }

@@ -2,7 +2,7 @@
 
 use super::SpdCheck;
 use crate::config::{APPS_KINDS, Config, Resource};
-use crate::findings::{Finding, Level, Rule, Text};
+use crate::findings::{Finding, Fix, Level, Rule, Text};
 use crate::json::{Json, Patch, Path};
 use crate::kinds::{Answer, Check, Context, Found, Query, Scope, Target, Write};
 use crate::{names, text};
@@ -158,12 +158,15 @@ pub static DOUBTFUL_KIND: SpdCheck = Check {
             if !is_custom && !["", "apps/v1"].contains(&api_version.text()) {
                 report.add(api_version, || {
                     Text::new(format!("does not serve {}", kind.text()), text::did_you_mean("apps/v1"))
+                        .fixed_by(Fix::Text("apps/v1".into()))
                 });
             }
         } else if !is_custom && is_kind(kind.text()) && !PODLESS_KINDS.contains(&kind.text()) {
             let remedy = text::suggestion(kind.text(), APPS_KINDS);
             if remedy.is_some() || api_version.text() == "apps/v1" {
-                report.add(kind, || Text::new("is no built-in workload kind", remedy));
+                report.add(kind, || {
+                    Text::new("is no built-in workload kind", remedy).fixed_by(Fix::choice(kind.text(), APPS_KINDS))
+                });
             }
         }
     },

@@ -3,15 +3,18 @@
 mod overlay;
 mod template;
 
+use std::collections::BTreeSet;
 use std::sync::Arc;
 
 pub use overlay::Overlay;
+use serde_json::Value;
 pub use template::Templates;
 
-use super::Diagnostic;
 use super::batch::Input;
 use super::location::Location;
-use crate::findings::Finding;
+use super::{Diagnostic, Outcome};
+use crate::findings::{Finding, Findings, Fix};
+use crate::json::Step;
 use crate::kinds::ObjectName;
 use crate::yaml::{Section, Spans};
 
@@ -33,9 +36,28 @@ pub struct Document<'a> {
 
 /// One object in a document.
 pub struct Object<'a> {
-    pub kind: &'a str,
-    pub name: &'a ObjectName,
-    pub spans: &'a Spans,
+    kind: &'a str,
+    name: &'a ObjectName,
+    spans: &'a Spans,
+}
+
+impl<'a> Object<'a> {
+    pub fn new(value: &'a Value, name: &'a ObjectName, spans: &'a Spans) -> Self {
+        Self { kind: value["kind"].as_str().unwrap_or_default(), name, spans }
+    }
+
+    /// Drops each renaming that would give a map one key twice.
+    fn drop_clashing_fixes(&self, findings: &mut Findings) {
+        let mut renamed = BTreeSet::new();
+        for Finding { path, fix, .. } in &mut findings.listed {
+            fix.take_if(|fix| {
+                let Fix::Key(key) = fix else { return false };
+                let mut new = path.clone();
+                new.0.last_mut().into_iter().for_each(|last| *last = Step::Key(key.clone()));
+                self.spans.find(&new).depth == new.0.len() || !renamed.insert(new)
+            });
+        }
+    }
 }
 
 impl Document<'_> {
@@ -65,7 +87,13 @@ impl Document<'_> {
         Diagnostic::new(finding, Some(self.file()), location)
     }
 
-    pub fn place(&self, finding: Finding, object: &Object<'_>) -> Diagnostic {
+    /// Adds the findings about `object` to its outcome, each in its place.
+    pub fn report(&self, mut findings: Findings, object: &Object<'_>, outcome: &mut Outcome) {
+        object.drop_clashing_fixes(&mut findings);
+        outcome.add(findings, |finding| self.place(finding, object));
+    }
+
+    fn place(&self, finding: Finding, object: &Object<'_>) -> Diagnostic {
         let (source, span) = (&self.input.source, object.spans.find(&finding.path));
         if let Origin::Kustomize(overlay) = &self.input.origin {
             return overlay.place(finding, object, source, &span);

@@ -22,6 +22,7 @@ pub fn write(report: &Report<'_>, out: &mut impl Write) -> io::Result<()> {
             "field": finding.path.to_string(),
             "message": finding.statement(),
             "remedy": finding.remedy,
+            "fixable": diagnostic.correction.is_some(),
             "file": diagnostic.file.as_deref(),
             "renderedFrom": outcome.build.as_deref(),
             "line": start.map(|start| start.line),

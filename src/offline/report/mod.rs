@@ -10,6 +10,7 @@ use std::io::{self, Write};
 
 use super::{Diagnostic, Outcome};
 use crate::findings::Level;
+use crate::text::counted;
 
 #[derive(Clone, Copy, PartialEq, clap::ValueEnum)]
 pub enum Format {
@@ -61,7 +62,6 @@ impl Report<'_> {
     }
 
     fn summary(&self) -> String {
-        let counted = |count: usize, noun: &str| format!("{count} {noun}{}", if count == 1 { "" } else { "s" });
         let (errors, warnings) =
             (counted(self.count(Level::Deny), "error"), counted(self.count(Level::Warn), "warning"));
         let mut summary = format!("{} checked: {errors}, {warnings}", counted(self.object_count(), "object"));

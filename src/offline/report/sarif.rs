@@ -7,12 +7,23 @@ use serde_json::{Value, json};
 
 use super::{Report, sentence, severity, write_array};
 use crate::kinds;
+use crate::offline::fix::Correction;
 
 const ESCAPED: &AsciiSet = &NON_ALPHANUMERIC.remove(b'/').remove(b'-').remove(b'_').remove(b'.');
 
 fn artifact(file: &str) -> Value {
     let scheme = if file.starts_with('/') { "file://" } else { "" };
     json!({"uri": format!("{scheme}{}", utf8_percent_encode(file, ESCAPED))})
+}
+
+fn fix(Correction { source, edits }: &Correction, remedy: &str) -> Value {
+    let replacements = Value::from_iter(edits.iter().map(|edit| {
+        let [start, end] = [edit.start, edit.end].map(|offset| source.position(offset));
+        let region = json!({"startLine": start.line, "startColumn": start.column, "endColumn": end.column});
+        json!({"deletedRegion": region, "insertedContent": {"text": edit.text}})
+    }));
+    let change = json!({"artifactLocation": artifact(&source.name), "replacements": replacements});
+    json!({"description": {"text": remedy}, "artifactChanges": [change]})
 }
 
 pub fn write(report: &Report<'_>, out: &mut impl Write) -> io::Result<()> {
@@ -32,7 +43,8 @@ pub fn write(report: &Report<'_>, out: &mut impl Write) -> io::Result<()> {
         if let Some(subject) = &outcome.subject {
             place["logicalLocations"] = json!([{"fullyQualifiedName": subject.to_string(), "kind": "resource"}]);
         }
-        json!({"ruleId": diagnostic.finding.rule.id, "level": severity(diagnostic), "message": {"text": sentence(outcome, diagnostic)}, "locations": [place]})
+        let fixes = Vec::from_iter(diagnostic.correction.iter().map(|correction| fix(correction, &diagnostic.finding.remedy)));
+        json!({"ruleId": diagnostic.finding.rule.id, "level": severity(diagnostic), "message": {"text": sentence(outcome, diagnostic)}, "locations": [place], "fixes": fixes})
     });
     let schema = "https://json.schemastore.org/sarif-2.1.0.json";
     write!(

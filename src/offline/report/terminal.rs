@@ -46,7 +46,8 @@ fn render(outcome: &Outcome, diagnostic: &Diagnostic, renderer: &Renderer) -> St
         (None, _) => group.elements(subject.take().map(Origin::path)),
     };
     let build = outcome.build.iter().map(|build| format!("rendered from {build}"));
-    let notes = subject.map(|subject| format!("in {subject}")).into_iter().chain(build);
+    let fixable = diagnostic.correction.iter().map(|_| "check --fix corrects this".to_owned());
+    let notes = subject.map(|subject| format!("in {subject}")).into_iter().chain(build).chain(fixable);
     group = group.elements(notes.map(|note| Severity::NOTE.message(note)));
     renderer.render(&[group.element(Severity::HELP.message(finding.remedy.as_ref()))])
 }

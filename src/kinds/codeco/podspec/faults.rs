@@ -9,7 +9,7 @@ use std::ops::RangeInclusive;
 use foldhash::HashSet;
 
 use super::formats::Format;
-use crate::findings::{Level, Report, Rule, Text};
+use crate::findings::{Fix, Level, Report, Rule, Text};
 use crate::json::{Json, Shape, is_same_key, repeats};
 use crate::text;
 
@@ -103,6 +103,7 @@ impl<'r, 'a> Faults<'r, 'a> {
             self.add(field, || {
                 let problem = if field.is_absent() { "is required" } else { "is not a supported value" };
                 Text::new(problem, choice_remedy(value, choices, rule))
+                    .fixed_by(Fix::choice(value, choices.iter().copied()))
             });
         }
     }

@@ -2,7 +2,7 @@
 
 use super::faults::string;
 use super::{Faults, REJECTED};
-use crate::findings::{Level, Report, Rule, Text};
+use crate::findings::{Fix, Level, Report, Rule, Text};
 use crate::json::Json;
 use crate::text;
 
@@ -29,8 +29,9 @@ pub fn check<'a>(field: Json<'a>, report: &mut Report<'a>) {
     let Some(image) = string(field).filter(|image| !is_reference(image)) else { return };
     match image.trim() {
         "" => Faults::new(report, &MISSING).add(field, || "names no image"),
-        trimmed if trimmed != image => Faults::new(report, &MISSING)
-            .add(field, || Text::new("has white space around it", text::did_you_mean(trimmed))),
+        trimmed if trimmed != image => Faults::new(report, &MISSING).add(field, || {
+            Text::new("has white space around it", text::did_you_mean(trimmed)).fixed_by(Fix::Text(trimmed.into()))
+        }),
         _ => Faults::new(report, &UNPARSABLE).add(field, || Text::new("is not an image reference", remedy(image))),
     }
 }

@@ -3,7 +3,7 @@
 use super::formats::{Format, PORT_NAME, trimmed};
 use super::view::Role;
 use super::{Container, Faults, Pod, REJECTED, ports};
-use crate::findings::{Level, Report, Rule, Text};
+use crate::findings::{Fix, Level, Report, Rule, Text};
 use crate::json::Json;
 use crate::names;
 
@@ -117,7 +117,10 @@ fn check_port<'a>(port: Json<'a>, container: &Container<'a>, faults: &mut Faults
     let Some(name) = port.as_str() else { return faults.within(port, ports::NUMBERS) };
     let mut port_names = container.ports.items().map(|port| port.get("name").text());
     if let Ok(number @ 1..) = name.parse::<u16>() {
-        faults.add(port, || Text::new("is in quotes, and so a port name", format!("write {number}, without quotes")));
+        faults.add(port, || {
+            Text::new("is in quotes, and so a port name", format!("write {number}, without quotes"))
+                .fixed_by(Fix::Unquote)
+        });
     } else if !names::is_port_name(name) {
         faults.format(port, &PORT_NAME);
     } else if !port_names.clone().any(|known| known == name) {

@@ -4,7 +4,7 @@ use super::super::faults::VERSION_DEPENDENT;
 use super::super::formats::FILE_PATH;
 use super::super::{Faults, downward_api};
 use super::certificates;
-use crate::findings::Text;
+use crate::findings::{Fix, Text};
 use crate::json::Json;
 
 const MAX_MODE: i64 = 0o777;
@@ -74,11 +74,12 @@ pub fn check_projected<'a>(volume: Json<'a>, faults: &mut Faults<'_, 'a>) {
 fn check_mode<'a>(mode: Json<'a>, faults: &mut Faults<'_, 'a>) {
     if let Some(number) = mode.as_i64().filter(|number| !(0..=MAX_MODE).contains(number)) {
         faults.add(mode, || {
-            let remedy = match i64::from_str_radix(&number.to_string(), 8) {
-                Ok(meant @ 0..=MAX_MODE) => format!("write 0{number} in YAML, or {meant} in JSON"),
-                _ => "use a mode from 0 to 0777, which is 511 in JSON".into(),
+            let meant = i64::from_str_radix(&number.to_string(), 8).ok().filter(|meant| (0..=MAX_MODE).contains(meant));
+            let remedy = match meant {
+                Some(meant) => format!("write 0{number} in YAML, or {meant} in JSON"),
+                None => "use a mode from 0 to 0777, which is 511 in JSON".into(),
             };
-            Text::new("is read as a decimal number, and is no file mode", remedy)
+            Text::new("is read as a decimal number, and is no file mode", remedy).fixed_by(meant.map(Fix::Octal))
         });
     }
 }
