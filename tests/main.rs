@@ -17,6 +17,7 @@ mod corpus;
 mod crd_field;
 mod defaults;
 mod differential;
+mod editor_schema;
 mod faults;
 mod hash_vectors;
 mod hashes;

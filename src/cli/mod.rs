@@ -6,6 +6,7 @@ mod config;
 mod input;
 mod output;
 mod rules;
+mod schema;
 mod serve;
 
 use std::io::Write;
@@ -41,6 +42,8 @@ enum Command {
     Audit(audit::Flags),
     /// List the rules, or explain one
     Rules(rules::Flags),
+    /// Print a kind's JSON Schema, for editors and kubeconform
+    Schema(schema::Flags),
     /// Print a shell's completion script
     Completions { shell: clap_complete::Shell },
     /// Print the configuration file's JSON schema, from which the chart's is generated
@@ -58,6 +61,7 @@ pub fn main() -> ExitCode {
         Command::Mutate(flags) => check::mutate(flags),
         Command::Audit(flags) => audit::run(flags),
         Command::Rules(flags) => rules::run(flags),
+        Command::Schema(flags) => schema::run(flags),
         Command::Completions { shell } => {
             // The generator panics on a closed pipe.
             let mut script = Vec::new();

@@ -55,6 +55,8 @@ pub struct Kind {
     pub enabled: fn(&Config) -> bool,
     /// admitd's own rendering of the CRD, as YAML.
     pub crd: Option<fn() -> String>,
+    /// Of its fields, for editors, as YAML.
+    pub descriptions: &'static str,
     pub rules: fn() -> Vec<(&'static Rule, Scope)>,
     pub check: for<'a> fn(Scope, Json<'a>, &Context<'_>, &mut Report<'a>),
     pub mutate: fn(&Write<'_>, &Context<'_>, &mut Patch),
@@ -107,6 +109,7 @@ impl Kind {
         short_name: "",
         enabled: |_| true,
         crd: None,
+        descriptions: "",
         rules: Vec::new,
         check: |_, _, _, _| {},
         mutate: |_, _, _| {},

@@ -2,6 +2,7 @@
 
 use std::sync::{Arc, OnceLock};
 
+use serde::Deserialize;
 use serde_json::Value;
 
 use super::location::Location;
@@ -17,6 +18,8 @@ use crate::yaml::{self, Section};
 
 pub struct Crd {
     pub schema: Schema,
+    /// The same as it is written.
+    pub openapi: Value,
     pub has_status_subresource: bool,
     /// Given by the user, and so taken to be what the cluster has.
     pub is_given: bool,
@@ -43,13 +46,11 @@ impl Crd {
             .patch
             .apply(&mut crd);
         }
-        let version = crd["spec"]["versions"].as_array()?.iter().find(|version| version["name"] == kind.version)?;
+        let is_served = |version: &&mut Value| version["name"] == kind.version && version["served"] != false;
+        let version = crd.pointer_mut("/spec/versions")?.as_array_mut()?.iter_mut().find(is_served)?;
+        let openapi = version.pointer_mut("/schema/openAPIV3Schema")?.take();
         let has_status_subresource = version["subresources"]["status"].is_object();
-        Some(Self {
-            schema: Schema::of_crd(Document::from_value(&crd).root(), kind.version)?,
-            has_status_subresource,
-            is_given,
-        })
+        Some(Self { schema: Schema::deserialize(&openapi).ok()?, openapi, has_status_subresource, is_given })
     }
 }
 

@@ -9,26 +9,27 @@ use crate::json::Step;
 use crate::{names, text};
 
 pub fn metadata_schema() -> &'static Schema {
-    static SCHEMA: LazyLock<Schema> = LazyLock::new(|| {
-        let (string, integer, flag) =
-            (json!({"type": "string"}), json!({"type": "integer"}), json!({"type": "boolean"}));
-        // Go reads a null label or annotation as an empty one.
-        let strings = json!({"type": "object", "additionalProperties": {"type": "string", "nullable": true}});
-        let time = json!({"type": "string", "format": "date-time"});
-        let owner = json!({"type": "object", "required": ["apiVersion", "kind", "name", "uid"], "properties": {
-            "apiVersion": string, "kind": string, "name": string, "uid": string, "controller": flag, "blockOwnerDeletion": flag,
-        }});
-        let schema = json!({"type": "object", "properties": {
-            "name": string, "generateName": string, "namespace": string, "selfLink": string, "uid": string,
-            "resourceVersion": string, "generation": integer, "creationTimestamp": time, "deletionTimestamp": time,
-            "deletionGracePeriodSeconds": integer, "labels": strings, "annotations": strings,
-            "finalizers": {"type": "array", "items": string},
-            "ownerReferences": {"type": "array", "items": owner},
-            "managedFields": {"type": "array"},
-        }});
-        serde_json::from_value(schema).expect("the schema is well formed")
-    });
+    static SCHEMA: LazyLock<Schema> =
+        LazyLock::new(|| serde_json::from_value(metadata_openapi()).expect("the schema is well formed"));
     &SCHEMA
+}
+
+pub fn metadata_openapi() -> Value {
+    let (string, integer, flag) = (json!({"type": "string"}), json!({"type": "integer"}), json!({"type": "boolean"}));
+    // Go reads a null label or annotation as an empty one.
+    let strings = json!({"type": "object", "additionalProperties": {"type": "string", "nullable": true}});
+    let time = json!({"type": "string", "format": "date-time"});
+    let owner = json!({"type": "object", "required": ["apiVersion", "kind", "name", "uid"], "properties": {
+        "apiVersion": string, "kind": string, "name": string, "uid": string, "controller": flag, "blockOwnerDeletion": flag,
+    }});
+    json!({"type": "object", "properties": {
+        "name": string, "generateName": string, "namespace": string, "selfLink": string, "uid": string,
+        "resourceVersion": string, "generation": integer, "creationTimestamp": time, "deletionTimestamp": time,
+        "deletionGracePeriodSeconds": integer, "labels": strings, "annotations": strings,
+        "finalizers": {"type": "array", "items": string},
+        "ownerReferences": {"type": "array", "items": owner},
+        "managedFields": {"type": "array"},
+    }})
 }
 
 pub fn check_metadata(object: &Value) -> Vec<Fault> {

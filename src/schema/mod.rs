@@ -1,6 +1,7 @@
 //! What a CRD declares, and what the API server does with it around admission.
 
 mod format;
+mod json_schema;
 mod metadata;
 mod prune;
 mod validate;
@@ -8,12 +9,13 @@ mod validate;
 use std::collections::BTreeMap;
 use std::sync::OnceLock;
 
+pub use json_schema::json_schema;
 pub use metadata::{check_metadata, metadata_schema};
 use serde::Deserialize;
 use serde_json::Value;
 
 use crate::findings::Text;
-use crate::json::{Json, Path, Step};
+use crate::json::{Path, Step};
 
 /// A structural OpenAPI v3 schema.
 #[derive(Clone, Default, Deserialize)]
@@ -117,14 +119,6 @@ impl<'a> Walk<'a> {
 }
 
 impl Schema {
-    /// The schema of one served version of a CustomResourceDefinition.
-    pub fn of_crd(crd: Json<'_>, version: &str) -> Option<Self> {
-        let mut versions = crd.at(&["spec", "versions"]).items();
-        let served = versions
-            .find(|entry| entry.get("name").text() == version && entry.get("served").as_bool() != Some(false))?;
-        served.at(&["schema", "openAPIV3Schema"]).decode()
-    }
-
     /// The schema declared for a field. Lists on the way stand for their items.
     pub fn field(&self, keys: &[&str]) -> Option<&Self> {
         keys.iter().try_fold(self, |schema, key| schema.items.as_deref().unwrap_or(schema).child(key))

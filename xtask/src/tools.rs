@@ -53,6 +53,17 @@ pub fn helm() -> PathBuf {
     extra("helm", "kubernetes-helm")
 }
 
+/// conda-forge has no build of it.
+pub fn kubeconform() -> PathBuf {
+    let install = |folder: &Path| {
+        let mut go = Command::new(extra("go", "go"));
+        go.args(["install", "github.com/yannh/kubeconform/cmd/kubeconform@v0.7.0"]);
+        ensure!(go.env("GOBIN", folder).env("CGO_ENABLED", "0").status()?.success(), "{go:?} failed");
+        Ok(())
+    };
+    cached("kubeconform-0.7.0", install).expect("cannot install kubeconform").join("kubeconform")
+}
+
 /// A program from PATH, else from its conda-forge package.
 pub fn extra(name: &str, package: &str) -> PathBuf {
     let install = |_| from_conda(name, &[package]).map(|folder| folder.join(name));

@@ -49,6 +49,7 @@ pub static KIND: Kind = Kind {
     kind: "CodecoApp",
     plural: "codecoapps",
     crd: Some(|| include_str!("crd.yaml").replace("$PODSPEC", decoding::PODSPEC_SCHEMA.trim_end())),
+    descriptions: include_str!("descriptions.yaml"),
     rules,
     check,
     mutate: |write, context, patch| match write.to_status {

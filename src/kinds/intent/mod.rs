@@ -39,6 +39,7 @@ pub static KIND: Kind = Kind {
     plural: "intents",
     enabled: |config| config.ido.enabled,
     crd: Some(|| include_str!("crd.yaml").into()),
+    descriptions: include_str!("descriptions.yaml"),
     rules: || Check::list(CHECKS),
     check: |scope, object, context, report| {
         run_checks(CHECKS, scope, report, |run, report| run(&Intent { object, context }, report))

@@ -38,6 +38,7 @@ pub static KIND: Kind = Kind {
     plural: "kpiprofiles",
     enabled: |config| config.ido.enabled,
     crd: Some(|| include_str!("crd.yaml").into()),
+    descriptions: include_str!("descriptions.yaml"),
     rules: || Check::list(CHECKS),
     check: |scope, object, context, report| {
         let profile = Profile::new(scope, object, context);

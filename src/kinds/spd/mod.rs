@@ -50,6 +50,7 @@ pub static KIND: Kind = Kind {
     plural: "serviceprofiledescriptors",
     short_name: "spd",
     crd: Some(|| include_str!("crd.yaml").into()),
+    descriptions: include_str!("descriptions.yaml"),
     rules: || [vec![(&target::DUPLICATE, Scope::Spec)], Check::list(CHECKS)].concat(),
     check: |scope, object, context, report| {
         run_checks(CHECKS, scope, report, |run, report| run(&Spd { object, scope, context }, report))
