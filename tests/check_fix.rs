@@ -121,6 +121,14 @@ fn a_file_that_changes_during_the_check_is_not_overwritten() {
 }
 
 #[test]
+fn a_fix_that_would_break_the_syntax_is_not_made() {
+    let manifest = app_with("ports: [{containerPort: '80'\n\t}]");
+    let folder = Folder::with(&[("app.yaml", &manifest)]);
+    assert!(folder.run(&["check", "--fix", "."]).failed().contains("could no longer read it"));
+    assert_eq!(folder.read("app.yaml"), manifest);
+}
+
+#[test]
 fn sarif_carries_the_same_fixes_and_no_secret() {
     let folder = Folder::with(&[]);
     for (faulty, fixed) in [FIXES[0], FIXES[3], FIXES[6], FIXES[9]] {

@@ -15,6 +15,7 @@ use encoding_rs::{Encoding, UTF_8, UTF_16LE};
 use rayon::prelude::*;
 
 use super::{Outcome, source};
+use crate::yaml;
 
 /// For each file, how many findings were fixed in it, or why it was left as it is.
 pub fn apply(outcomes: &[Outcome]) -> Vec<(PathBuf, Result<usize>)> {
@@ -48,6 +49,8 @@ fn fix_file(path: &Path, mut corrections: Vec<&Correction>) -> Result<usize> {
         is_apart
     });
     let edited = edit(&bytes, &text, corrections.iter().flat_map(|correction| &correction.edits));
+    // A stray tab that may follow a quoted value cannot follow a bare one.
+    ensure!(syntax_errors(&source::decode(&edited)) <= syntax_errors(&text), "kubectl could no longer read it");
 
     // Written beside it and then moved, so that it is never half written.
     let mut replacement = tempfile::NamedTempFile::new_in(path.parent().context("it has no folder")?)?;
@@ -58,6 +61,10 @@ fn fix_file(path: &Path, mut corrections: Vec<&Correction>) -> Result<usize> {
     replacement.as_file().sync_all()?;
     replacement.persist(path)?;
     Ok(corrections.len())
+}
+
+fn syntax_errors(text: &str) -> usize {
+    yaml::split(text).iter().filter(|section| yaml::parse(text, section, Some(&mut drop)).is_err()).count()
 }
 
 /// Makes `edits` of `text` in the `bytes` that it was decoded from, in their encoding.
