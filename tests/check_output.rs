@@ -1,7 +1,10 @@
 //! What the offline commands print.
 
-use std::io::Read;
+use std::fs::File;
+use std::io::{BufRead, BufReader, Read};
 use std::process::{Command, Stdio};
+
+use rustix::pty;
 
 use crate::support::folder::{Folder, app_with};
 use crate::support::*;
@@ -88,16 +91,29 @@ fn every_sarif_result_has_a_file() {
     );
 }
 
+/// The side that a person reads, and the side that a program writes to.
+fn terminal() -> (File, File) {
+    let controller = pty::openpt(pty::OpenptFlags::RDWR | pty::OpenptFlags::NOCTTY).unwrap();
+    pty::grantpt(&controller).and_then(|()| pty::unlockpt(&controller)).unwrap();
+    let name = pty::ptsname(&controller, []).unwrap();
+    (controller.into(), File::options().write(true).open(name.to_str().unwrap()).unwrap())
+}
+
+#[test]
+fn a_long_run_shows_its_progress_on_a_terminal() {
+    let (folder, (controller, terminal)) = (Folder::with(&[("kustomization.yaml", "resources: []")]), terminal());
+    folder.fake("kustomize", "until [ -e seen ]; do sleep 0.05; done");
+    let child = folder.command(&["check", "."]).env("TERM", "xterm").stderr(terminal).stdout(Stdio::piped()).spawn();
+    let mut shown = BufReader::new(controller).split(b';').map_while(Result::ok);
+    assert!(shown.any(|part| part.ends_with(b"rendering 1 of 1")));
+    folder.write("seen", "");
+    assert!(child.unwrap().wait_with_output().unwrap().status.success());
+}
+
 #[test]
 fn colour_follows_the_terminal_and_no_color() {
-    use rustix::pty;
     let on_terminal = |no_color: &str| {
-        let controller = pty::openpt(pty::OpenptFlags::RDWR | pty::OpenptFlags::NOCTTY).unwrap();
-        pty::grantpt(&controller).and_then(|()| pty::unlockpt(&controller)).unwrap();
-        let terminal = std::fs::File::options()
-            .write(true)
-            .open(pty::ptsname(&controller, []).unwrap().to_str().unwrap())
-            .unwrap();
+        let (mut controller, terminal) = terminal();
         let mut command = Command::new(BINARY);
         let mut child = command
             .arg("check")
@@ -107,7 +123,7 @@ fn colour_follows_the_terminal_and_no_color() {
             .stdout(terminal)
             .spawn()
             .unwrap();
-        let (mut controller, mut first) = (std::fs::File::from(controller), [0]);
+        let mut first = [0];
         controller.read_exact(&mut first).unwrap();
         child.kill().and_then(|()| child.wait()).unwrap();
         first[0]

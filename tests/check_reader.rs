@@ -3,6 +3,12 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::process::Command;
 
+use admitd::config::Config;
+use admitd::offline::batch::Batch;
+use admitd::offline::check::Checker;
+use admitd::offline::report::{Format, Report};
+use admitd::offline::source::Source;
+use admitd::offline::{Crds, Validation};
 use fastrand::Rng;
 
 use crate::support::folder::*;
@@ -125,6 +131,10 @@ fn document(rng: &mut Rng) -> String {
     if rng.bool() { text.trim_end_matches('\n').into() } else { text }
 }
 
+fn document_count() -> usize {
+    std::env::var("ADMITD_DOCUMENTS").map_or(3_000, |count| count.parse().unwrap())
+}
+
 fn has_comma_in_tag(text: &str) -> bool {
     text.split_whitespace().any(|word| word.split_once('!').is_some_and(|(_, tag)| tag.contains(',')))
 }
@@ -157,7 +167,7 @@ fn read_by_admitd(text: &str) -> Option<Value> {
 
 #[test]
 fn generated_documents_read_as_they_do_in_kubectl() {
-    let count = std::env::var("ADMITD_DOCUMENTS").map_or(3_000, |count| count.parse().unwrap());
+    let count = document_count();
     let mut rng = Rng::with_seed(14);
     // No tag has a comma but by this generator's doing, and there the two do differ.
     let mut document = || std::iter::repeat_with(|| document(&mut rng)).find(|text| !has_comma_in_tag(text)).unwrap();
@@ -196,4 +206,60 @@ fn each_sample_file_gets_the_verdict_that_its_first_line_gives() {
             assert!(found[0]["line"] == 2 && text(&found[0]["message"]).contains("no-break space"), "{found:?}");
         }
     }
+}
+
+#[test]
+fn what_kubectl_drops_after_a_document_gets_a_warning() {
+    let hidden = format!("{}...\n{}", HEAD.replace("NAME", "a"), app_with("tty: true"));
+    let ran = admitd(&["check", "--format=json", "-"], hidden);
+    assert_eq!(summary(&ran), expect(0, &["unknown-field <stdin>:1", "nothing-to-check"]));
+}
+
+#[test]
+fn a_mangled_manifest_is_reported_on_and_stays_readable_when_fixed() {
+    let (config, progress, mut rng) = (&Config::default(), &indicatif::ProgressBar::hidden(), Rng::with_seed(15));
+    let crds = &Crds::load([], config).0;
+    let checker = Checker {
+        config,
+        crds,
+        live: None,
+        namespace: None,
+        validation: Validation::Strict,
+        prints_objects: false,
+        progress,
+    };
+    let original = app_with(
+        "imagePullPolicy: always\n        ports: [{containerPort: '80'}]\n        env:\n        - {name: é, value: 1}\n        Tty: true",
+    );
+    let mut fixes = 0;
+    for _ in 0..document_count() {
+        let mut text = original.clone();
+        for _ in 0..rng.usize(1..4) {
+            let words = *rng
+                .choice(&[
+                    STRAYS,
+                    VALUES,
+                    &["\r", "\u{85}", "\u{feff}", "\u{1}", "? ", "&a ", "*a", "!", "%", "\\", "<<: "],
+                ])
+                .unwrap();
+            text.insert_str(text.floor_char_boundary(rng.usize(..=text.len())), rng.choice(words).unwrap());
+        }
+        let mut source = Source::new("input", text.clone());
+        source.path = Some("input".into());
+        let outcomes = checker.run(&Batch::of([source]), &[]);
+        Report { outcomes: &outcomes, is_strict: false }.write(Format::Text, false, &mut std::io::sink()).unwrap();
+        let is_readable =
+            |text: &str| admitd::yaml::split(text).iter().all(|part| admitd::yaml::parse(text, part, None).is_ok());
+        for correction in outcomes.iter().flat_map(|outcome| &outcome.diagnostics).flat_map(|found| &found.correction) {
+            let mut fixed = text.clone();
+            correction.edits.iter().rev().for_each(|edit| fixed.replace_range(edit.start..edit.end, &edit.text));
+            // With a tab, --fix itself may have to refuse.
+            assert!(
+                fixed != text && (is_readable(&fixed) || !is_readable(&text) || text.contains('\t')),
+                "{text:?} became {fixed:?}"
+            );
+            fixes += 1;
+        }
+    }
+    assert!(fixes > document_count() / 4, "{fixes}");
 }

@@ -41,8 +41,8 @@ pub static SCHEMA: Rule = Rule {
 pub static UNKNOWN_FIELD: Rule = Rule {
     id: "unknown-field",
     level: Level::Deny,
-    summary: "A field is not in the schema, or is written twice",
-    why: "kubectl rejects an unknown field, and other clients lose it in silence. It is only a warning with `--validate=warn`, and for a repeated key, whose last value counts. So it is with the built-in schemas, which may be older than the cluster's, unless it is one slip away from a known field.",
+    summary: "A field is not in the schema, is written twice, or follows the end of its document",
+    why: "kubectl rejects an unknown field, and other clients lose it in silence. It is only a warning with `--validate=warn`, and for what kubectl ignores: the first of two equal keys, and a second document with no `---` before it. So it is with the built-in schemas, which may be older than the cluster's, unless it is one slip away from a known field.",
     remedy: "remove the field",
 };
 

@@ -126,6 +126,13 @@ impl<'a> Checker<'a> {
                 return Item::unreadable(document, spans.find(&Path::default()).head.start, problem);
             }
             Identity::NearMiss(finding) => findings.add(finding),
+            // What kubectl drops after such an object may be one of admitd's.
+            Identity::Other if !matches!(document.input.origin, Origin::Bystander) => {
+                let (rule, rest) =
+                    (&general::UNKNOWN_FIELD, ignored.into_iter().filter(|fault| fault.path.0.is_empty()));
+                let level = self.config.level(rule).max(Level::Warn);
+                rest.for_each(|fault| findings.add(Finding::new(rule, level, fault.path, fault.text)));
+            }
             Identity::Other => {}
             Identity::Known(kind) => {
                 self.progress.inc(1);
