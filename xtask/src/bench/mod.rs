@@ -4,6 +4,7 @@ mod chart;
 mod load;
 mod offline;
 mod peers;
+mod repository;
 mod reviews;
 mod scale;
 mod worst;
@@ -32,6 +33,8 @@ enum Part {
     Start,
     /// check and mutate
     Offline,
+    /// check on charts and overlays
+    Repository,
 }
 
 #[derive(clap::Args)]
@@ -75,6 +78,7 @@ pub fn run(flags: Flags) -> Result<()> {
         (Part::Scale, scale::run),
         (Part::Start, scale::start_with_many),
         (Part::Offline, offline::run),
+        (Part::Repository, repository::run),
     ];
     parts
         .into_iter()

@@ -1,4 +1,4 @@
-//! `check` and `mutate` on many manifests, beside kubectl's dry run.
+//! `check` and `mutate` on many manifests, beside kubeconform and kubectl's dry run.
 
 use std::fs;
 use std::process::{Command, Stdio};
@@ -6,8 +6,9 @@ use std::time::Duration;
 
 use serde_json::{Value, json};
 use xtask::objects::*;
-use xtask::process::memory_of;
+use xtask::process::{Ran, memory_of};
 use xtask::replica::Options;
+use xtask::tools;
 
 use super::{Bench, median, milliseconds, table};
 
@@ -46,41 +47,62 @@ fn stream(objects: impl Iterator<Item = Value>) -> String {
 
 pub fn run(bench: &Bench) {
     let folder = tempfile::tempdir().unwrap();
-    let run = |command: &str, path: &str| {
-        measure(bench, Command::new(&bench.admitd).current_dir(&folder).args([command, path]))
+    let admitd = |arguments: &str| {
+        let mut command = Command::new(&bench.admitd);
+        command.current_dir(&folder).args(arguments.split(' '));
+        command
+    };
+    for kind in ["codecoapp", "serviceprofiledescriptor"] {
+        fs::write(
+            folder.path().join(format!("{kind}.json")),
+            Ran::new(&mut admitd(&format!("schema {kind}")), "").ok(),
+        )
+        .unwrap();
+    }
+    let run = |arguments: &str| measure(bench, &mut admitd(arguments));
+    let kubeconform = |path: &str| {
+        let mut command = Command::new(tools::kubeconform());
+        measure(bench, command.current_dir(&folder).args(["-schema-location={{.ResourceKind}}.json", path]))
     };
     let columns = [1, 1_000, 10_000].map(|count| {
         let write = |name: &str, content: String| fs::write(folder.path().join(name), content).unwrap();
         fs::create_dir_all(folder.path().join("files")).unwrap();
         (0..count).for_each(|index| write(&format!("files/{index}.yaml"), yaml(&manifest(index))));
         write("stream.yaml", stream((0..count).map(manifest)));
-        write(
-            "list.yaml",
-            yaml(&json!({"apiVersion": "v1", "kind": "List", "items": Vec::from_iter((0..count).map(manifest))})),
-        );
+        let list = json!({"apiVersion": "v1", "kind": "List", "items": Vec::from_iter((0..count).map(manifest))});
+        write("list.yaml", yaml(&list));
+        write("list.json", list.to_string());
+        write("changed.yaml", stream((0..count).map(manifest)).replace("latency", "delay").replace("TCP", "UDP"));
+        let to_fix = stream((0..count).map(manifest)).replace("TCP", "tcp").replace("UpperBound", "upperbound");
+        let fix = |_| {
+            write("faulty.yaml", to_fix.clone());
+            milliseconds(|| drop(Ran::new(&mut admitd("check --fix --strict faulty.yaml"), "").ok()))
+        };
         write("warnings.yaml", stream((0..count).map(|index| with(manifest(index), "/spec/tier", "Gold".into()))));
         [
-            run("check", "files"),
-            run("check", "stream.yaml"),
-            run("check", "list.yaml"),
-            run("check", "warnings.yaml"),
-            run("mutate", "stream.yaml"),
+            ("`check`, a file each", run("check files")),
+            ("kubeconform, the same", kubeconform("files")),
+            ("`check`, one stream", run("check stream.yaml")),
+            ("kubeconform, the same", kubeconform("stream.yaml")),
+            ("`check`, one `List`", run("check list.yaml")),
+            ("`check`, one JSON `List`", run("check list.json")),
+            ("`check`, a warning in each", run("check warnings.yaml")),
+            ("`check --base`, all changed", run("check changed.yaml --base stream.yaml")),
+            ("`check --fix`, a fault in each", format!("{:.3} s", median((0..3).map(fix).collect()) / 1e3)),
+            ("`mutate`, one stream", run("mutate stream.yaml")),
         ]
     });
     table(&["Manifests", "1", "1,000", "10,000"]);
-    let names = [
-        "`check`, a file each",
-        "`check`, one stream",
-        "`check`, one `List`",
-        "`check`, a warning in each",
-        "`mutate`, one stream",
-    ];
-    for (row, name) in names.iter().enumerate() {
-        println!("| {name} | {} |", columns.each_ref().map(|column| column[row].as_str()).join(" | "));
+    for (row, (name, _)) in columns[0].iter().enumerate() {
+        println!("| {name} | {} |", columns.each_ref().map(|column| column[row].1.as_str()).join(" | "));
     }
 
     let (cluster, sample) = (bench.cluster(), stream((0..SAMPLE).map(manifest)));
     let _replica = cluster.serve(&Options::default());
     let took = milliseconds(|| drop(cluster.kubectl(&["apply", "--dry-run=server", "-f", "-"], &sample).ok()));
     println!("\n`kubectl apply --dry-run=server` took {:.1} s for {SAMPLE} of them.", took / 1e3);
+    cluster.kubectl(&["apply", "-f", "-"], &sample).ok();
+    fs::write(folder.path().join("sample.yaml"), sample.replace("TCP", "UDP")).unwrap();
+    let live = run(&format!("check sample.yaml --live --kubeconfig {}", cluster.kubeconfig.display()));
+    println!("Once they are stored, `check --live` took {live}.");
 }
