@@ -50,13 +50,16 @@ impl Process {
         self.child.wait().ok();
     }
 
-    /// User and system time, of the threads that are alive. Linux only.
+    /// User and system time, also of threads that have ended.
+    #[cfg(target_os = "linux")]
     pub fn cpu(&self) -> Duration {
-        let threads = fs::read_dir(format!("/proc/{}/task", self.id())).unwrap().flatten();
-        let on_cpu = |stat: String| stat.split(' ').next()?.parse::<u64>().ok();
-        Duration::from_nanos(
-            threads.filter_map(|thread| on_cpu(fs::read_to_string(thread.path().join("schedstat")).ok()?)).sum(),
-        )
+        let clock = nix::time::clock_getcpuclockid(nix::unistd::Pid::from_raw(self.id() as i32));
+        clock.and_then(nix::time::ClockId::now).expect("the process is running").into()
+    }
+
+    #[cfg(not(target_os = "linux"))]
+    pub fn cpu(&self) -> Duration {
+        panic!("another process's CPU time can be read only on Linux")
     }
 
     /// `VmRSS` for now or `VmHWM` for the peak, in MiB. Linux only.
