@@ -137,6 +137,11 @@ impl Metrics {
             "Whether callers other than the API server get verdicts",
             ConstGauge::new(i64::from(readings.is_open)),
         );
+        registry.register(
+            "overrides_lapsed",
+            "Overrides that are past their date",
+            ConstGauge::new(*cluster.lapsed.borrow() as i64),
+        );
         registry.register("ready", "Whether this replica is ready", ConstGauge::new(i64::from(readings.is_ready)));
         if let Some(expiry) = readings.certificate_expiry {
             registry.register(

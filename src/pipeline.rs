@@ -3,7 +3,7 @@
 //! Exemption, which rules run, their levels and `warnOnly` are decided here and nowhere else. Pure.
 
 use crate::config::Config;
-use crate::findings::{Finding, Findings, Level, general};
+use crate::findings::{Finding, Findings, Level, Rule, general};
 use crate::json::{Patch, Path};
 use crate::kinds::{Context, Health, Kind, Placeholder, Scope, Target, Write};
 
@@ -57,6 +57,10 @@ pub fn evaluate(kind: &Kind, stage: Stage<'_>, write: &Write<'_>, context: &Cont
     }
     let Evaluation { patch, findings, next } = &mut evaluation;
     let judge = |scopes: &[Scope]| kind.judge(scopes, write.object, write.old, context);
+    let leveled = |finding: Finding| {
+        let setting = context.levels().of(finding.rule);
+        finding.under(setting)
+    };
     let schema_fault = || (kind.schema_fault)(context.schema?, config);
     match stage {
         Stage::Mutation => {
@@ -69,9 +73,8 @@ pub fn evaluate(kind: &Kind, stage: Stage<'_>, write: &Write<'_>, context: &Cont
                 // Judged here, since a validating hook would cost every status write a second call.
                 *findings = judge(&[Scope::StatusTypes]);
                 // The CRD is not the writer's fault.
-                schema_fault()
-                    .into_iter()
-                    .for_each(|fault| findings.add(Finding { level: fault.level.max(Level::Warn), ..fault }));
+                let level = |fault: &Finding| context.levels().of(fault.rule).level.max(Level::Warn);
+                schema_fault().into_iter().for_each(|fault| findings.add(Finding { level: level(&fault), ..fault }));
             }
         }
         Stage::Validation if write.to_status => *findings = judge(&[Scope::StatusTypes]),
@@ -84,13 +87,15 @@ pub fn evaluate(kind: &Kind, stage: Stage<'_>, write: &Write<'_>, context: &Cont
         Stage::Validation => {}
         Stage::References => *findings = judge(&[Scope::References]),
         Stage::Placeholder => {
-            let exclusive =
-                kind.exclusive.as_ref().filter(|_| write.old.is_none() && enforces_uniqueness(kind, config));
+            let exclusive = kind
+                .exclusive
+                .as_ref()
+                .filter(|_| write.old.is_none() && uniqueness(kind, context) != Uniqueness::Advised);
             let placeholder = exclusive.and_then(|exclusive| (exclusive.placeholder)(write.object, context));
             *next = placeholder.map_or(Next::Nothing, Next::GiveWay);
         }
         Stage::Conflict { target, holder } => {
-            kind.exclusive.iter().for_each(|exclusive| findings.add((exclusive.taken)(target, holder, config)))
+            kind.exclusive.iter().for_each(|exclusive| findings.add(leveled((exclusive.taken)(target, holder))))
         }
         // While the CRD hides a field, any write erases its stored values.
         Stage::Repair if !changes_objects(config) || !config.repair.enabled || schema_fault().is_some() => {}
@@ -101,12 +106,7 @@ pub fn evaluate(kind: &Kind, stage: Stage<'_>, write: &Write<'_>, context: &Cont
             // Without the CRD, no hash can be called stale.
             *findings = judge(if context.schema.is_some() { &all } else { &all[..3] });
             if let Health::Unhealthy(reason) = (kind.health)(write.object) {
-                findings.add(Finding::new(
-                    &general::UNHEALTHY,
-                    config.level(&general::UNHEALTHY),
-                    Path::default(),
-                    reason,
-                ));
+                findings.add(leveled(Finding::new(&general::UNHEALTHY, Level::Warn, Path::default(), reason)));
             }
             *next = cross_check(kind, write, context);
         }
@@ -118,7 +118,10 @@ pub fn evaluate(kind: &Kind, stage: Stage<'_>, write: &Write<'_>, context: &Cont
 }
 
 fn cross_check(kind: &Kind, write: &Write<'_>, context: &Context<'_>) -> Next {
-    let is_unique = kind.exclusive.as_ref().is_some_and(|exclusive| context.config.level(exclusive.rule) != Level::Off);
+    let is_unique = kind.exclusive.as_ref().is_some_and(|exclusive| {
+        let setting = context.levels().of(exclusive.rule);
+        setting.level != Level::Off || setting.lifts_denial() || uniqueness(kind, context) != Uniqueness::Advised
+    });
     Next::CrossCheck { claim: is_unique.then(|| (kind.target)(write.object, context.namespace)).flatten() }
 }
 
@@ -127,14 +130,41 @@ pub fn changes_objects(config: &Config) -> bool {
     !config.warn_only
 }
 
-/// Whether [`Stage::Conflict`] denies. Only then do targets need to be claimed.
+/// What [`Stage::Conflict`] does to the writes in one namespace.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Uniqueness {
+    /// It denies none, so no target needs to be claimed.
+    Advised,
+    Enforced,
+    /// It depends on the name or the writer. All must claim, or those who are held to it could miss a rival.
+    Mixed,
+}
+
+pub fn uniqueness(kind: &Kind, context: &Context<'_>) -> Uniqueness {
+    let Some(exclusive) = kind.exclusive.as_ref().filter(|_| !context.config.warn_only) else {
+        return Uniqueness::Advised;
+    };
+    let for_all = |level| if level == Level::Deny { Uniqueness::Enforced } else { Uniqueness::Advised };
+    let entries = context.overrides.in_namespace.iter().filter(|entry| entry.covers(exclusive.rule));
+    entries.fold(for_all(context.config.level(exclusive.rule)), |before, entry| match for_all(entry.level) {
+        after if entry.is_for_whole_namespace() || after == before => after,
+        _ => Uniqueness::Mixed,
+    })
+}
+
+/// Whether [`Stage::Conflict`] denies anywhere.
 pub fn enforces_uniqueness(kind: &Kind, config: &Config) -> bool {
-    !config.warn_only && kind.exclusive.as_ref().is_some_and(|exclusive| config.level(exclusive.rule) == Level::Deny)
+    kind.exclusive.as_ref().is_some_and(|exclusive| may_deny(exclusive.rule, config))
 }
 
 /// Whether [`Stage::References`] can deny.
 pub fn references_may_deny(kind: &Kind, config: &Config) -> bool {
-    (kind.rules)().into_iter().any(|(rule, scope)| scope == Scope::References && config.level(rule) == Level::Deny)
+    (kind.rules)().into_iter().any(|(rule, scope)| scope == Scope::References && may_deny(rule, config))
+}
+
+fn may_deny(rule: &Rule, config: &Config) -> bool {
+    let overridden = config.overrides.iter().filter(|entry| entry.covers(rule)).map(|entry| entry.level);
+    !config.warn_only && overridden.chain([config.level(rule)]).any(|level| level == Level::Deny)
 }
 
 #[cfg(test)]

@@ -4,7 +4,7 @@ use admitd::config::Config;
 use admitd::findings::Level;
 use admitd::json::{Document, Json, short_hash};
 use admitd::kinds::spd::{KIND, preimage};
-use admitd::kinds::{Context, NoFacts, Write};
+use admitd::kinds::{Context, Write};
 use admitd::pipeline::{Stage, evaluate};
 
 fn each_vector(lines: &str, mut check: impl FnMut(Json<'_>, Option<String>, Vec<&str>)) {
@@ -16,7 +16,7 @@ fn each_vector(lines: &str, mut check: impl FnMut(Json<'_>, Option<String>, Vec<
         // Neither their names nor their health are what the vectors are about.
         config.rules.insert("spd-name".into(), Level::Off);
         config.rules.insert("unhealthy".into(), Level::Off);
-        let context = Context { config: &config, schema: None, facts: &NoFacts, namespace: "default" };
+        let context = Context::new(&config, "default");
         let findings = evaluate(&KIND, Stage::Audit, &Write::creation(object), &context).findings.listed.into_iter();
         let preimage = preimage(object, dialect.decode().unwrap()).map(|bytes| String::from_utf8(bytes).unwrap());
         check(document.root(), preimage, findings.map(|finding| finding.rule.id).collect());

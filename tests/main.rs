@@ -30,6 +30,7 @@ mod limits;
 mod memory;
 mod never_trapped;
 mod nothing_lost;
+mod overrides;
 mod placeholders;
 mod pod_validation;
 mod pods;

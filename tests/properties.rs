@@ -2,7 +2,7 @@
 
 use admitd::config::Config;
 use admitd::json::Document;
-use admitd::kinds::{self, Context, Kind, NoFacts, Write};
+use admitd::kinds::{self, Context, Kind, Write};
 use admitd::pipeline::{Stage, evaluate};
 use fastrand::Rng;
 
@@ -41,7 +41,7 @@ fn survives(before: &Value, after: &Value) -> bool {
 #[test]
 fn patches_apply_settle_keep_unknown_fields_and_ignore_key_order() {
     let (mut rng, fixtures, config) = (Rng::with_seed(1), fixtures::all(), Config::default());
-    let context = Context { config: &config, schema: None, facts: &NoFacts, namespace: "default" };
+    let context = Context::new(&config, "default");
     let mut patched = 0;
     for _ in 0..3_000 {
         let mut object = generate::object(&mut rng, &fixtures, "default", "case");
@@ -85,7 +85,7 @@ fn patches_apply_settle_keep_unknown_fields_and_ignore_key_order() {
 #[test]
 fn an_old_fault_stays_old_when_a_typed_client_writes_it_back() {
     let config = Config::default();
-    let context = Context { config: &config, schema: None, facts: &NoFacts, namespace: "default" };
+    let context = Context::new(&config, "default");
     let service = |podspec: Value| json!({"spec": {"codecoapp-msspec": [{"serviceName": "web", "podspec": podspec}]}});
     let container = |image: Value, cpu: &str| {
         service(
@@ -113,7 +113,7 @@ fn an_old_fault_stays_old_when_a_typed_client_writes_it_back() {
 #[test]
 fn an_object_with_thousands_of_faults_can_lose_one_but_not_gain_or_swap_one() {
     let config = Config::default();
-    let context = Context { config: &config, schema: None, facts: &NoFacts, namespace: "default" };
+    let context = Context::new(&config, "default");
     let with_faults = |range: std::ops::Range<usize>| {
         Document::from_value(&with(
             app("default", "shop", 1),

@@ -56,6 +56,17 @@ fn a_denial_is_one_log_line_and_in_the_audit_log_and_an_admission_is_none() {
 }
 
 #[test]
+fn a_denial_under_no_rule_is_logged_with_its_cause() {
+    let (cluster, namespace) = shared();
+    let object = spd(&namespace, "web", "web");
+    assert_eq!([(); 2].map(|()| cluster.api.create(&object).code), [201, 409]);
+    assert_eq!(
+        cluster.replica.logged(&format!(r#""namespace":"{namespace}""#))[0]["cause"],
+        "an object of that name exists"
+    );
+}
+
+#[test]
 fn series_do_not_grow_with_names_and_a_forged_name_stays_text() {
     let cluster = installed_cluster();
     let replica = serve(&cluster);

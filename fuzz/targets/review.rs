@@ -5,7 +5,7 @@ use std::sync::LazyLock;
 
 use admitd::config::Config;
 use admitd::json::Document;
-use admitd::kinds::{Context, NoFacts};
+use admitd::kinds::{Context};
 use admitd::pipeline::{Stage, evaluate};
 use admitd::review::{Annotations, Request, Verdict, interpret, parse};
 use serde_json::Value;
@@ -17,7 +17,7 @@ libfuzzer_sys::fuzz_target!(|body: &[u8]| {
     interpret(document.root(), &CONFIG).ok();
     let Ok(request) = Request::read(document.root(), &CONFIG) else { return };
     let Some(kind) = request.kind else { return };
-    let context = Context { config: &CONFIG, schema: None, facts: &NoFacts, namespace: request.namespace };
+    let context = Context::new(&CONFIG, request.namespace);
     let patch = || evaluate(kind, Stage::Mutation, &request.write, &context).patch;
     let mut verdict = Verdict { patch: patch(), ..Verdict::default() };
     for stage in [Stage::Validation, Stage::References, Stage::Repair, Stage::Audit] {

@@ -81,6 +81,7 @@ impl InputFlags {
         let live = self.live.then(|| Live::connect(self.kubeconfig.as_deref(), self.context.as_deref())).transpose()?;
         let (live, mut outcomes) = (live.as_ref(), Vec::new());
         let config = &self.load_config(project, live, &mut outcomes)?;
+        outcomes.extend(Outcome::of_lapsed_overrides(config));
         let crds = &self.load_crds(project, live, config, &mut outcomes)?;
         // Going on with the built-in schemas would give a verdict that was not asked for.
         if outcomes.iter().any(Outcome::is_unreadable) {

@@ -16,7 +16,9 @@ pub mod registration;
 pub mod tracked;
 pub mod watch;
 
+use std::collections::BTreeSet;
 use std::sync::Arc;
+use std::time::Duration;
 
 use claims::Claims;
 use futures_util::future::join_all;
@@ -29,6 +31,9 @@ use watch::Watches;
 
 use crate::config::Config;
 use crate::kinds::{self, Context, Kind, ObjectName};
+
+/// Reviews look at the date themselves.
+const CALENDAR_PERIOD: Duration = Duration::from_secs(60);
 
 /// Told of every stored object that a watch brings.
 pub trait Subscriber: Sync {
@@ -47,6 +52,8 @@ pub struct Cluster {
     pub registration: tokio::sync::watch::Sender<Registration>,
     pub kinds: Vec<Arc<Tracked>>,
     pub claims: Vec<Claims>,
+    /// How many overrides are past their date.
+    pub lapsed: tokio::sync::watch::Sender<usize>,
 }
 
 impl Cluster {
@@ -60,6 +67,7 @@ impl Cluster {
             watches: Watches::default(),
             lookups: Lookups::new(client.clone()),
             registration: tokio::sync::watch::Sender::default(),
+            lapsed: tokio::sync::watch::Sender::new(0),
             client,
             config,
             namespace,
@@ -78,11 +86,24 @@ impl Cluster {
     /// Keeps the view current. Never returns.
     pub async fn follow(&self, subscriber: &dyn Subscriber) {
         tokio::join!(
+            self.follow_calendar(),
             registration::follow(self),
             join_all(self.kinds.iter().map(|tracked| tracked.follow_crd(self))),
             join_all(self.kinds.iter().map(|tracked| tracked.follow_objects(self, subscriber))),
             join_all(self.claims.iter().map(|claims| claims.follow(&self.watches))),
         );
+    }
+
+    /// Says so once when an override lapses. Never returns.
+    async fn follow_calendar(&self) {
+        let mut known = BTreeSet::new();
+        loop {
+            for (position, entry) in self.config.lapsed_overrides().filter(|(position, _)| known.insert(*position)) {
+                tracing::warn!(position, until = entry.until, reason = entry.reason, "an override has lapsed");
+            }
+            self.lapsed.send_if_modified(|count| std::mem::replace(count, known.len()) != known.len());
+            tokio::time::sleep(CALENDAR_PERIOD).await;
+        }
     }
 
     /// Why the caches are not synced yet, if they are not.

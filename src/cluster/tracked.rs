@@ -13,7 +13,7 @@ use super::watch::Event;
 use super::{Cluster, Subscriber};
 use crate::config::Config;
 use crate::findings::{Finding, Level};
-use crate::kinds::{Context, Kind, NoFacts, ObjectName, Scope, Target};
+use crate::kinds::{Context, Kind, ObjectName, Scope, Target};
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Phase {
@@ -137,8 +137,9 @@ impl Tracked {
             Event::ListStarted => self.index.lock().start_list(),
             Event::Listed(object) | Event::Changed(object) => {
                 let name = object.name();
+                let overrides = &config.overrides_for(&name.namespace, object.json(), None);
                 let context =
-                    Context { config, schema: Some(&installed.schema), facts: &NoFacts, namespace: &name.namespace };
+                    Context { schema: Some(&installed.schema), overrides, ..Context::new(config, &name.namespace) };
                 self.store(object, &name, &context);
                 subscriber.stored(self.kind, object, &context, matches!(event, Event::Changed(_)));
             }

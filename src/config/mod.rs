@@ -2,17 +2,20 @@
 //! chart's defaults are generated from these types.
 
 mod delay;
+mod overrides;
 mod parse;
 
 use std::collections::BTreeMap;
 use std::time::Duration;
 
 use delay::Delay;
+pub use overrides::{Glob, Override, Overrides, today};
 pub use parse::{ConfigError, defaults, parse, read_settings, schema, schema_of};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use crate::findings::{Level, Rule};
+use crate::json::Json;
 use crate::kinds::spd::Generation;
 
 #[derive(Debug, Default, Deserialize, Serialize, JsonSchema)]
@@ -25,6 +28,7 @@ pub struct Config {
     /// Levels by rule id.
     #[schemars(with = "BTreeMap<String, String>")]
     pub rules: BTreeMap<String, Level>,
+    pub overrides: Vec<Override>,
     pub codeco_app: CodecoApp,
     pub spd: Spd,
     pub pods: Pods,
@@ -35,6 +39,21 @@ pub struct Config {
 impl Config {
     pub fn level(&self, rule: &Rule) -> Level {
         self.rules.get(rule.id).copied().unwrap_or(rule.level)
+    }
+
+    /// Those that bear on `object` today. Only a review has a `user`.
+    pub fn overrides_for(&self, namespace: &str, object: Json<'_>, user: Option<Json<'_>>) -> Overrides<'_> {
+        if self.overrides.is_empty() {
+            return Overrides::default();
+        }
+        let [name, prefix] = object.get("metadata").pick(["name", "generateName"]);
+        Overrides::select(&self.overrides, namespace, name.non_empty().unwrap_or(prefix).text(), user, today())
+    }
+
+    /// With their positions.
+    pub fn lapsed_overrides(&self) -> impl Iterator<Item = (usize, &Override)> {
+        let today = today();
+        self.overrides.iter().enumerate().filter(move |(_, entry)| entry.has_lapsed(today))
     }
 }
 

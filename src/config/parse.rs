@@ -6,8 +6,8 @@ use schemars::generate::SchemaSettings;
 use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
 
-use super::Config;
-use crate::findings::{Rule, general};
+use super::{Config, overrides};
+use crate::findings::{Level, Rule, general};
 use crate::schema::{Fault, Schema};
 use crate::yaml::{self, Position, Section};
 
@@ -40,6 +40,7 @@ pub fn schema(rules: &[&Rule]) -> Value {
     let adjustable = rules.iter().filter(|rule| rule.id != general::UNREADABLE.id);
     let levels = Value::from_iter(adjustable.map(|rule| (rule.id, level.clone())));
     schema["properties"]["rules"] = json!({"type": "object", "properties": levels});
+    schema["properties"]["overrides"]["items"]["properties"]["level"] = level;
     schema
 }
 
@@ -48,18 +49,29 @@ pub fn defaults(rules: &[&Rule]) -> Value {
     json!(Config { rules: rules.iter().map(|rule| (rule.id.into(), rule.level)).collect(), ..Config::default() })
 }
 
-pub fn parse(text: &str, rules: &[&Rule]) -> Result<Config, Vec<ConfigError>> {
-    read_settings(text, schema(rules), |settings| {
-        let levels = settings.get_mut("rules").and_then(Value::as_object_mut).into_iter().flatten();
-        levels.filter(|(_, level)| level.is_boolean()).for_each(|(_, level)| *level = json!("off"));
-    })
+pub fn parse(text: &str, rules: &[&'static Rule]) -> Result<Config, Vec<ConfigError>> {
+    let mut config: Config = read_settings(text, schema(rules), |settings| {
+        let spell_out = |level: &mut Value| *level = if level.is_boolean() { "off".into() } else { level.take() };
+        settings
+            .get_mut("rules")
+            .and_then(Value::as_object_mut)
+            .into_iter()
+            .flatten()
+            .for_each(|(_, level)| spell_out(level));
+        let entries = settings.get_mut("overrides").and_then(Value::as_array_mut).into_iter().flatten();
+        entries.filter_map(|entry| entry.get_mut("level")).for_each(spell_out);
+        overrides::find_faults(&settings["overrides"], rules)
+    })?;
+    let mut entries = std::mem::take(&mut config.overrides);
+    entries.iter_mut().for_each(|entry| entry.resolve(rules, |rule| config.level(rule) == Level::Off));
+    Ok(Config { overrides: entries, ..config })
 }
 
-/// Reads a file of one document that satisfies `schema`, and decodes it once `adjust` has seen it.
+/// Reads a file of one document that satisfies `schema`, and decodes it unless `adjust` finds further faults.
 pub fn read_settings<T: Default + DeserializeOwned>(
     text: &str,
     schema: Value,
-    adjust: impl FnOnce(&mut Value),
+    adjust: impl FnOnce(&mut Value) -> Vec<Fault>,
 ) -> Result<T, Vec<ConfigError>> {
     // kubectl never reads this file, so a stray tab need be no fault.
     let text = &text.replace('\t', " ");
@@ -78,6 +90,7 @@ pub fn read_settings<T: Default + DeserializeOwned>(
     let mut faults = schema.prune_and_default(&mut document.value);
     faults.extend(schema.validate(&document.value));
     faults.append(&mut document.ignored);
+    faults.extend(adjust(&mut document.value));
     let offset = |fault: &Fault| document.spans.find(&fault.path).head.start;
     faults.sort_by_key(offset);
     if !faults.is_empty() {
@@ -89,14 +102,12 @@ pub fn read_settings<T: Default + DeserializeOwned>(
         };
         return Err(faults.iter().map(describe).collect());
     }
-    adjust(&mut document.value);
     serde_json::from_value(document.value).map_err(|fault| vec![error(0, fault.to_string())])
 }
 
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::findings::Level;
 
     fn errors(text: &str) -> Vec<String> {
         let errors = parse(text, &general::RULES).unwrap_err();

@@ -2,7 +2,7 @@
 
 use super::{Level, Rule};
 
-pub static RULES: [&Rule; 9] = [
+pub static RULES: [&Rule; 10] = [
     &UNREADABLE,
     &UNRENDERED,
     &SCHEMA,
@@ -11,6 +11,7 @@ pub static RULES: [&Rule; 9] = [
     &RENAMED_TARGET,
     &NOTHING_TO_CHECK,
     &UNCHECKED,
+    &LAPSED_OVERRIDE,
     &UNHEALTHY,
 ];
 
@@ -76,6 +77,14 @@ pub static UNCHECKED: Rule = Rule {
     summary: "Something that the verdict depends on cannot be evaluated or read",
     why: "CEL rules (`x-kubernetes-validations`) are not run offline. A base may not render, and `--live` may find no admitd or lack a permission. The cluster may then decide otherwise.",
     remedy: "also run kubectl apply --dry-run=server",
+};
+
+pub static LAPSED_OVERRIDE: Rule = Rule {
+    id: "lapsed-override",
+    level: Level::Warn,
+    summary: "An override in the configuration is past its `until`",
+    why: "It no longer holds, so what it waived is denied again.",
+    remedy: "remove the entry, or move its date",
 };
 
 pub static UNHEALTHY: Rule = Rule {

@@ -2,13 +2,16 @@
 
 mod fix;
 pub mod general;
+mod levels;
 mod locate;
 mod report;
 
 use std::borrow::Cow;
+use std::collections::BTreeSet;
 use std::fmt;
 
 pub use fix::Fix;
+pub use levels::{Levels, Setting};
 pub use report::{Purpose, Report, Text};
 
 use crate::json::Path;
@@ -54,6 +57,8 @@ pub struct Finding {
     pub fix: Option<Fix>,
     /// The field may hold a secret, so neither its value nor its line in a file is shown.
     pub is_concealed: bool,
+    /// Only `warnOnly` or an override keeps it from denying.
+    pub would_deny: bool,
 }
 
 impl Finding {
@@ -68,7 +73,14 @@ impl Finding {
             remedy: remedy.map_or(rule.remedy.into(), Cow::Owned),
             fix,
             is_concealed: false,
+            would_deny: false,
         }
+    }
+
+    /// At the level that `setting` gives it, and saying why if that is not the usual one.
+    pub fn under(mut self, setting: Setting<'_>) -> Self {
+        self.problem.extend(setting.remark());
+        Self { level: setting.level, would_deny: setting.lifts_denial(), ..self }
     }
 
     /// Value and problem, without path, remedy or rule.
@@ -98,6 +110,8 @@ pub struct Findings {
     /// Counted, but past the limit of what is listed.
     pub unlisted_denials: usize,
     pub unlisted_warnings: usize,
+    /// The ids of the rules that would deny, had an override not turned them off.
+    silenced: BTreeSet<&'static str>,
 }
 
 impl Findings {
@@ -109,10 +123,16 @@ impl Findings {
         self.listed.iter().filter(move |finding| finding.level == level)
     }
 
+    /// The ids of the rules that only `warnOnly` or an override keeps from denying. Some may repeat.
+    pub fn lifted_denials(&self) -> impl Iterator<Item = &'static str> {
+        let listed = self.listed.iter().filter(|finding| finding.would_deny);
+        listed.map(|finding| finding.rule.id).chain(self.silenced.iter().copied())
+    }
+
     /// Turns every denial into a warning that says so.
     pub fn only_warn(&mut self) {
         for finding in self.listed.iter_mut().filter(|finding| finding.level == Level::Deny) {
-            finding.level = Level::Warn;
+            (finding.level, finding.would_deny) = (Level::Warn, true);
             finding.problem.push_str(" (would be denied)");
         }
         self.unlisted_warnings += std::mem::take(&mut self.unlisted_denials);
@@ -133,11 +153,15 @@ impl Findings {
     }
 
     pub fn add(&mut self, finding: Finding) {
-        self.listed.extend((finding.level != Level::Off).then_some(finding));
+        match finding.level {
+            Level::Off => self.silenced.extend(finding.would_deny.then_some(finding.rule.id)),
+            Level::Deny | Level::Warn => self.listed.push(finding),
+        }
     }
 
     pub fn extend(&mut self, other: Self) {
         self.listed.extend(other.listed);
+        self.silenced.extend(other.silenced);
         self.unlisted_denials += other.unlisted_denials;
         self.unlisted_warnings += other.unlisted_warnings;
     }

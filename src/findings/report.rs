@@ -1,10 +1,8 @@
 //! Collects what the rules find in one object, and excuses the faults that its old version had too.
 
-use std::collections::BTreeMap;
-
 use foldhash::HashMap;
 
-use super::{Finding, Findings, Fix, Level, Rule, locate};
+use super::{Finding, Findings, Fix, Level, Levels, Rule, Setting, locate};
 use crate::json::{Json, Path, Shape};
 use crate::text;
 
@@ -50,7 +48,7 @@ impl<T: Into<String>> From<T> for Text {
 
 struct Mark<'a> {
     rule: &'static Rule,
-    level: Level,
+    setting: Setting<'a>,
     field: Json<'a>,
     /// What the fault is recognised by in the old object.
     subject: Json<'a>,
@@ -72,18 +70,20 @@ pub enum Purpose {
 
 pub struct Report<'a> {
     object: Json<'a>,
-    levels: &'a BTreeMap<String, Level>,
+    levels: Levels<'a>,
     purpose: Purpose,
-    current: Option<(&'static Rule, Level)>,
+    current: Option<(&'static Rule, Setting<'a>)>,
     marks: Vec<Mark<'a>>,
     denials: usize,
     warnings: usize,
+    /// Faults of rules that an override has turned off.
+    silenced: usize,
     suggestions: usize,
     spelling_budget: usize,
 }
 
 impl<'a> Report<'a> {
-    pub fn new(object: Json<'a>, levels: &'a BTreeMap<String, Level>, purpose: Purpose) -> Self {
+    pub fn new(object: Json<'a>, levels: Levels<'a>, purpose: Purpose) -> Self {
         Self {
             object,
             levels,
@@ -92,6 +92,7 @@ impl<'a> Report<'a> {
             marks: Vec::new(),
             denials: 0,
             warnings: 0,
+            silenced: 0,
             suggestions: 0,
             spelling_budget: SPELLING_BUDGET,
         }
@@ -104,13 +105,21 @@ impl<'a> Report<'a> {
         }
         // A flood of faults comes from one rule.
         let current = self.current.filter(|(current, _)| std::ptr::eq(*current, rule));
-        let level = match (current, self.purpose) {
-            (Some((_, level)), _) => level,
-            (_, Purpose::FirstFault) => Level::Deny,
-            _ => self.levels.get(rule.id).copied().unwrap_or(rule.level),
+        let setting = match (current, self.purpose) {
+            (Some((_, setting)), _) => setting,
+            (_, Purpose::FirstFault) => Setting::plain(Level::Deny),
+            (_, Purpose::Excuses) => {
+                let setting = self.levels.of(rule);
+                Setting::plain(if setting.level == Level::Deny || setting.lifts_denial() {
+                    Level::Deny
+                } else {
+                    Level::Off
+                })
+            }
+            (_, Purpose::Creation | Purpose::Update) => self.levels.of(rule),
         };
-        self.current = Some((rule, level));
-        level == Level::Deny || (level == Level::Warn && self.purpose != Purpose::Excuses)
+        self.current = Some((rule, setting));
+        setting.level != Level::Off || setting.lifts_denial()
     }
 
     /// Whether no further fault could change the verdict, so that rules may stop looking.
@@ -124,10 +133,14 @@ impl<'a> Report<'a> {
 
     /// For something that `subject` lacks, and that is the same fault however much of its path exists.
     pub fn add_about<T: Into<Text>>(&mut self, subject: Json<'a>, field: Json<'a>, text: impl FnOnce() -> T) {
-        let (rule, level) = self.current.expect("a rule has begun");
-        let count = if level == Level::Deny { &mut self.denials } else { &mut self.warnings };
+        let (rule, setting) = self.current.expect("a rule has begun");
+        let count = match setting.level {
+            Level::Deny => &mut self.denials,
+            Level::Warn => &mut self.warnings,
+            Level::Off => &mut self.silenced,
+        };
         *count += 1;
-        let limit = match (self.purpose, level) {
+        let limit = match (self.purpose, setting.level) {
             (Purpose::Update | Purpose::Excuses, Level::Deny) => MAX_COMPARED,
             (Purpose::FirstFault, _) => 1,
             _ => MAX_LISTED,
@@ -136,7 +149,7 @@ impl<'a> Report<'a> {
             let is_worded = *count <= MAX_LISTED && self.purpose != Purpose::Excuses;
             self.marks.push(Mark {
                 rule,
-                level,
+                setting,
                 field,
                 subject,
                 text: is_worded.then(|| text().into()),
@@ -159,7 +172,7 @@ impl<'a> Report<'a> {
     }
 
     pub fn may_be_excused(&self) -> bool {
-        (1..=MAX_COMPARED).contains(&self.denials)
+        self.denials <= MAX_COMPARED && (self.denials > 0 || self.marks.iter().any(|mark| mark.setting.lifts_denial()))
     }
 
     /// What each mark is recognised by.
@@ -176,9 +189,11 @@ impl<'a> Report<'a> {
         for (identity, mark) in self.identities(item_names).zip(&mut self.marks) {
             if let Some(left @ 1..) = excuses.get_mut(&identity) {
                 *left -= 1;
-                (mark.level, mark.is_old) = (Level::Warn, true);
-                self.denials -= 1;
-                self.warnings += 1;
+                if mark.setting.level == Level::Deny {
+                    self.denials -= 1;
+                    self.warnings += 1;
+                }
+                (mark.setting, mark.is_old) = (Setting::plain(mark.setting.level.max(Level::Warn)), true);
             }
         }
     }
@@ -189,15 +204,21 @@ impl<'a> Report<'a> {
         }
         let (mut denials, mut warnings) = (0, 0);
         self.marks.retain(|mark| {
-            let listed = if mark.level == Level::Deny { &mut denials } else { &mut warnings };
+            let listed = match mark.setting.level {
+                Level::Deny => &mut denials,
+                Level::Warn => &mut warnings,
+                Level::Off => return true,
+            };
             let has_place = *listed < MAX_LISTED;
             *listed += usize::from(has_place);
             has_place
         });
         let paths = locate::paths(self.object, &Vec::from_iter(self.marks.iter().map(|mark| mark.field)));
-        let mut listed = Vec::from_iter(self.marks.into_iter().zip(paths).map(|(mark, path)| mark.into_finding(path)));
-        listed.sort_by(|a, b| (a.level, &a.path).cmp(&(b.level, &b.path)));
-        Findings { listed, unlisted_denials: self.denials - denials, unlisted_warnings: self.warnings - warnings }
+        let (unlisted_denials, unlisted_warnings) = (self.denials - denials, self.warnings - warnings);
+        let mut findings = Findings { unlisted_denials, unlisted_warnings, ..Findings::default() };
+        self.marks.into_iter().zip(paths).for_each(|(mark, path)| findings.add(mark.into_finding(path)));
+        findings.listed.sort_by(|a, b| (a.level, &a.path).cmp(&(b.level, &b.path)));
+        findings
     }
 }
 
@@ -207,7 +228,8 @@ impl Mark<'_> {
         if self.is_old {
             text.problem.push_str(" (as already stored)");
         }
-        Finding { value: shown(self.field), ..Finding::new(self.rule, self.level, path, text) }
+        Finding { value: shown(self.field), ..Finding::new(self.rule, self.setting.level, path, text) }
+            .under(self.setting)
     }
 }
 

@@ -71,7 +71,7 @@ impl Kind {
     }
 
     fn report<'a>(&self, scopes: &[Scope], object: Json<'a>, context: &Context<'a>, purpose: Purpose) -> Report<'a> {
-        let mut report = Report::new(object, &context.config.rules, purpose);
+        let mut report = Report::new(object, context.levels(), purpose);
         for scope in scopes {
             if !report.is_full() {
                 (self.check)(*scope, object, context, &mut report);

@@ -19,8 +19,8 @@ pub use facts::{
 pub use health::Health;
 pub use judge::{Check, Scope, run_checks};
 
-use crate::config::{Config, Resource};
-use crate::findings::{Finding, Report, Rule, general};
+use crate::config::{Config, Overrides, Resource};
+use crate::findings::{Finding, Levels, Report, Rule, general};
 use crate::json::{Json, Patch, Path};
 use crate::schema::Schema;
 
@@ -88,7 +88,7 @@ pub struct Exclusive {
     pub lease_prefix: &'static str,
     pub rule: &'static Rule,
     /// The finding for an object whose target `holder` has.
-    pub taken: fn(&Target, &str, &Config) -> Finding,
+    pub taken: fn(&Target, &str) -> Finding,
     pub placeholder: fn(Json<'_>, &Context<'_>) -> Option<Placeholder>,
 }
 
@@ -154,9 +154,19 @@ pub struct Context<'a> {
     pub facts: &'a dyn Facts,
     /// The request's, since an object may not carry its own yet.
     pub namespace: &'a str,
+    pub overrides: &'a Overrides<'a>,
 }
 
-impl Context<'_> {
+impl<'a> Context<'a> {
+    /// With no schema, facts or overrides.
+    pub fn new(config: &'a Config, namespace: &'a str) -> Self {
+        Self { config, schema: None, facts: &NoFacts, namespace, overrides: Overrides::NONE }
+    }
+
+    pub fn levels(&self) -> Levels<'a> {
+        Levels { config: self.config, overrides: self.overrides }
+    }
+
     /// Whether the installed CRD would store this value in this field.
     pub fn would_store(&self, keys: &[&str], value: &str) -> bool {
         self.schema.is_none_or(|schema| schema.accepts(keys, value))

@@ -41,7 +41,8 @@ impl Admission<'_> {
     fn evaluate(&self, stage: Stage<'_>, write: &Write<'_>) -> Evaluation {
         let schema = Some(&self.crds.of(self.kind, self.config).schema);
         let facts = &Inventory::serving(self.crds.served.clone());
-        let context = Context { config: self.config, schema, facts, namespace: &self.name.namespace };
+        let overrides = &self.config.overrides_for(&self.name.namespace, write.object, None);
+        let context = Context { schema, facts, overrides, ..Context::new(self.config, &self.name.namespace) };
         pipeline::evaluate(self.kind, stage, write, &context)
     }
 

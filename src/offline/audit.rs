@@ -9,7 +9,7 @@ use crate::cluster::client::ApiError;
 use crate::cluster::raw_object::RawObject;
 use crate::config::Config;
 use crate::findings::Findings;
-use crate::kinds::{self, Context, Kind, NoFacts, ObjectName, Write, codeco_crd};
+use crate::kinds::{self, Context, Kind, ObjectName, Write, codeco_crd};
 use crate::pipeline::{self, Next, Stage};
 use crate::schema::Schema;
 
@@ -65,7 +65,8 @@ impl Audit<'_> {
     fn examine(&self, kind: &'static Kind, schema: Option<&Schema>, object: &RawObject, collected: &mut Collected) {
         self.progress.inc(1);
         let (name, json) = (object.name(), object.json());
-        let context = Context { config: self.config, schema, facts: &NoFacts, namespace: &name.namespace };
+        let overrides = &self.config.overrides_for(&name.namespace, json, None);
+        let context = Context { schema, overrides, ..Context::new(self.config, &name.namespace) };
         let evaluation = pipeline::evaluate(kind, Stage::Audit, &Write::creation(json), &context);
         if matches!(evaluation.next, Next::Exempt) {
             return;

@@ -11,7 +11,7 @@ use super::{Diagnostic, Outcome, manifest};
 use crate::config::Config;
 use crate::findings::{Finding, Findings, Text, general};
 use crate::json::{Document, Path};
-use crate::kinds::{self, Context, KINDS, Kind, NoFacts, ServedKind, Write, codeco_crd};
+use crate::kinds::{self, Context, KINDS, Kind, ServedKind, Write, codeco_crd};
 use crate::pipeline::{self, Stage};
 use crate::schema::Schema;
 use crate::yaml::{self, Section};
@@ -36,7 +36,7 @@ impl Crd {
     /// As the cluster stores it, once admitd has seen it.
     fn read(kind: &Kind, mut crd: Value, is_given: bool, config: &Config) -> Option<Self> {
         if (codeco_crd::KIND.enabled)(config) {
-            let context = Context { config, schema: None, facts: &NoFacts, namespace: "" };
+            let context = Context::new(config, "");
             pipeline::evaluate(
                 &codeco_crd::KIND,
                 Stage::Mutation,

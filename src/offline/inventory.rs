@@ -100,14 +100,16 @@ impl Candidate {
         let parse = |json: &[u8]| Document::parse(json).expect("it was written as JSON");
         let (object, old) = (parse(&self.kept.json), self.old.as_deref().map(parse));
         let write = Write { object: object.root(), old: old.as_ref().map(Document::root), to_status: false };
-        let context = Context { config, schema: None, facts, namespace: &self.kept.name.namespace };
+        let overrides = &config.overrides_for(&self.kept.name.namespace, object.root(), None);
+        let context = Context { facts, overrides, ..Context::new(config, &self.kept.name.namespace) };
         pipeline::evaluate(self.kind, stage, &write, &context).findings
     }
 }
 
 fn name_and_spec(object: Json<'_>) -> Arc<[u8]> {
-    let name = serde_json::json!(object.at(&["metadata", "name"]).text());
-    let mut json = format!(r#"{{"metadata":{{"name":{name}}},"spec":"#).into_bytes();
+    let [name, prefix] =
+        object.get("metadata").pick(["name", "generateName"]).map(|field| serde_json::json!(field.text()));
+    let mut json = format!(r#"{{"metadata":{{"name":{name},"generateName":{prefix}}},"spec":"#).into_bytes();
     object.get("spec").write(&mut json);
     json.push(b'}');
     json.into()

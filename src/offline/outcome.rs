@@ -94,6 +94,13 @@ impl Outcome {
         Self::of(Diagnostic::new(Finding::new(rule, config.level(rule), Path::default(), words), file, None))
     }
 
+    pub fn of_lapsed_overrides(config: &Config) -> impl Iterator<Item = Self> {
+        config.lapsed_overrides().map(|(position, entry)| {
+            let problem = format!("overrides[{position}] held until {}: {}", entry.until, entry.reason);
+            Self::general(&general::LAPSED_OVERRIDE, config, None, problem)
+        })
+    }
+
     /// For a finding about no object.
     pub fn of(diagnostic: Diagnostic) -> Self {
         let file = diagnostic.file.clone();

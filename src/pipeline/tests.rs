@@ -10,7 +10,7 @@ use xtask::objects::*;
 
 use super::*;
 use crate::json::Document;
-use crate::kinds::{self, Fact, Facts, NoFacts, ObjectName, Question, ServedKind};
+use crate::kinds::{self, Fact, Facts, ObjectName, Question, ServedKind};
 use crate::offline::batch::Batch;
 use crate::offline::check::Checker;
 use crate::offline::origin::{Origin, Overlay};
@@ -99,7 +99,7 @@ impl World {
             kind,
             stage,
             &Write::creation(document.root()),
-            &Context { config: &self.config, schema, facts: self, namespace },
+            &Context { schema, facts: self, ..Context::new(&self.config, namespace) },
         )
     }
 
@@ -185,8 +185,7 @@ fn every_rule_without_a_fixture_is_set_off_here() {
         serde_json::from_value(crd("codeco")["spec"]["versions"][0]["schema"]["openAPIV3Schema"].take()).unwrap(),
     );
     let status_write = Write { object: document.root(), old: Some(document.root()), to_status: true };
-    let by_old_crd =
-        Context { config: &world.config, schema: Some(&old_schema), facts: &NoFacts, namespace: NAMESPACE };
+    let by_old_crd = Context { schema: Some(&old_schema), ..Context::new(&world.config, NAMESPACE) };
     let mut built = Batch::of([Source::new("built", web.to_string())]);
     let workload = tempfile::NamedTempFile::new().unwrap();
     std::fs::write(&workload, deployment(NAMESPACE, "web").to_string()).unwrap();
@@ -211,8 +210,8 @@ fn every_rule_without_a_fixture_is_set_off_here() {
     let fixtures = fixtures::all();
     let is_tested = |id: &&str| set_off.contains(id) || fixtures.iter().any(|fixture| fixture.rule == *id);
     let untested = Vec::from_iter(kinds::rules().iter().map(|rule| rule.id).filter(|id| !is_tested(id)));
-    // That one takes a renderer, and is set off in tests/check_repository.rs.
-    assert_eq!(untested, ["unrendered"]);
+    // These are about a whole run, and are set off in tests/check_repository.rs and tests/overrides.rs.
+    assert_eq!(untested, ["unrendered", "lapsed-override"]);
 }
 
 #[test]

@@ -14,7 +14,7 @@ use crate::cluster::client::{call, patch_params};
 use crate::cluster::raw_object::RawObject;
 use crate::cluster::tracked::Tracked;
 use crate::json::Patch;
-use crate::kinds::{Context, Kind, NoFacts, Write};
+use crate::kinds::{Context, Kind, Write};
 use crate::pipeline::{self, Next, Stage};
 
 /// Namespaces are not watched, so an unselected one is asked about again this often.
@@ -64,8 +64,7 @@ impl Repair {
         if let Some(left) = SCHEMA_SETTLING.checked_sub(installed.seen.elapsed()) {
             return Ok(JobEnd::Deferred(left + SCHEMA_SETTLING.mul_f64(fastrand::f64() / 2.0)));
         }
-        let context =
-            Context { config: &self.cluster.config, schema: Some(&installed.schema), facts: &NoFacts, namespace };
+        let context = Context { schema: Some(&installed.schema), ..Context::new(&self.cluster.config, namespace) };
         let Some(fix) = self.find_fix(kind, &object, &context) else { return Ok(JobEnd::NotNeeded) };
         let (version, tried) = (Box::<str>::from(object.version()), std::mem::discriminant(&fix));
         // The write may take seconds, and a parsed object many times its size.

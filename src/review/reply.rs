@@ -33,11 +33,26 @@ pub enum Refusal {
     Unavailable(String),
 }
 
+impl Refusal {
+    /// For the log.
+    pub fn cause(&self) -> &'static str {
+        match self {
+            Self::BadRequest => "the review has no object",
+            Self::AlreadyExists => "an object of that name exists",
+            Self::TooLarge => "its defaults would not fit",
+            Self::Busy(why) => why,
+            Self::Unavailable(_) => "the API server cannot be asked",
+        }
+    }
+}
+
 /// What became of a review, as the metrics and the log have it.
 #[derive(Clone, Copy, PartialEq)]
 pub enum Decision {
     Allowed,
     Patched,
+    /// Allowed only by `warnOnly` or an override.
+    WouldDeny,
     Denied,
     Retry,
 }
@@ -47,6 +62,7 @@ impl Decision {
         match self {
             Self::Allowed => "allowed",
             Self::Patched => "patched",
+            Self::WouldDeny => "would_deny",
             Self::Denied => "denied",
             Self::Retry => "retry",
         }
@@ -87,6 +103,10 @@ pub struct Verdict {
     pub refusal: Option<Refusal>,
 }
 
+fn joined(rule_ids: impl Iterator<Item = &'static str>) -> String {
+    Vec::from_iter(BTreeSet::from_iter(rule_ids)).join(",")
+}
+
 impl Verdict {
     pub fn of(findings: Findings) -> Self {
         Self { findings, ..Self::default() }
@@ -104,7 +124,7 @@ impl Verdict {
     }
 
     pub fn allows(&self) -> bool {
-        matches!(self.decision(), Decision::Allowed | Decision::Patched)
+        matches!(self.decision(), Decision::Allowed | Decision::Patched | Decision::WouldDeny)
     }
 
     pub fn decision(&self) -> Decision {
@@ -112,6 +132,7 @@ impl Verdict {
             _ if self.findings.denies() => Decision::Denied,
             Some(Refusal::AlreadyExists | Refusal::BadRequest | Refusal::TooLarge) => Decision::Denied,
             Some(Refusal::Busy(_) | Refusal::Unavailable(_)) => Decision::Retry,
+            None if self.findings.lifted_denials().next().is_some() => Decision::WouldDeny,
             None if self.patch.is_empty() => Decision::Allowed,
             None => Decision::Patched,
         }
@@ -119,7 +140,12 @@ impl Verdict {
 
     /// The ids of the rules that fired at one level, joined by commas.
     pub fn rule_ids(&self, level: Level) -> String {
-        Vec::from_iter(self.findings.at(level).map(|finding| finding.rule.id).collect::<BTreeSet<_>>()).join(",")
+        joined(self.findings.at(level).map(|finding| finding.rule.id))
+    }
+
+    /// The same of those that would have denied.
+    pub fn lifted_rule_ids(&self) -> String {
+        joined(self.findings.lifted_denials())
     }
 
     pub fn into_reply(self, request: &Summary) -> Vec<u8> {
@@ -145,6 +171,7 @@ impl Verdict {
         levels
             .filter(|(_, level)| self.findings.at(*level).next().is_some())
             .map(|(key, level)| (key, self.rule_ids(level)))
+            .chain(self.findings.lifted_denials().next().map(|_| ("would-deny", self.lifted_rule_ids())))
             .collect()
     }
 
@@ -168,7 +195,7 @@ impl Verdict {
                 }
             }
             None => return None,
-            Some(Refusal::BadRequest) => (400, "BadRequest", "the review has no object".into()),
+            Some(refusal @ Refusal::BadRequest) => (400, "BadRequest", refusal.cause().into()),
             Some(Refusal::TooLarge) => (
                 413,
                 "RequestEntityTooLarge",

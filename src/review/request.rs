@@ -42,7 +42,7 @@ pub struct Request<'a> {
     pub namespace: &'a str,
     pub write: Write<'a>,
     pub dry_run: bool,
-    user: Json<'a>,
+    pub user: Json<'a>,
 }
 
 /// What the reply, the log and the metrics need of a request, after its body is gone.

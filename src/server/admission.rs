@@ -9,10 +9,11 @@ use super::examiner::{Case, Examiner};
 use super::intake::{FREE_BYTES, Received};
 use crate::cluster::claims::{Attempt, Availability, ClaimRequest, Claims};
 use crate::cluster::registration::ConfigurationKind;
+use crate::config::Overrides;
 use crate::findings::Findings;
 use crate::json::Document;
-use crate::kinds::{Context, Kind, NoFacts, Placeholder, Target, Write};
-use crate::pipeline::{self, Next, Stage};
+use crate::kinds::{Context, Kind, Placeholder, Target, Write};
+use crate::pipeline::{self, Next, Stage, Uniqueness};
 use crate::quota::Share;
 use crate::review::{Annotations, Malformed, Operation, Refusal, Request, Summary, Verdict};
 
@@ -38,7 +39,13 @@ struct References {
 /// What is left to do after the rules that need only the object.
 struct CrossCheck {
     references: References,
-    claim: Option<ClaimRequest>,
+    claim: Option<Claim>,
+}
+
+struct Claim {
+    request: ClaimRequest,
+    /// For the words of a conflict, which is found once the body is gone.
+    overrides: Overrides<'static>,
 }
 
 pub async fn decide(
@@ -83,7 +90,10 @@ fn validation(case: &Case<'_>) -> (Verdict, Option<CrossCheck>) {
         |kind| {
             let evaluation = case.evaluate(kind, Stage::Validation);
             let Next::CrossCheck { claim } = evaluation.next else { return (Verdict::of(evaluation.findings), None) };
-            let claim = claim.map(|target| claim_request(case.request, target));
+            let claim = claim.map(|target| Claim {
+                request: claim_request(case.request, target, pipeline::uniqueness(kind, &case.context())),
+                overrides: case.overrides.clone(),
+            });
             (Verdict::of(evaluation.findings), Some(CrossCheck { references: references(case), claim }))
         },
     )
@@ -98,15 +108,18 @@ fn references(case: &Case<'_>) -> References {
     References { findings: case.evaluate(kind, Stage::References).findings, placeholder }
 }
 
-fn claim_request(request: &Request<'_>, target: Target) -> ClaimRequest {
+fn claim_request(request: &Request<'_>, target: Target, uniqueness: Uniqueness) -> ClaimRequest {
     let [uid, generation] = request.write.object.get("metadata").pick(["uid", "generation"]);
     let generation = generation.as_i64().unwrap_or(1);
     ClaimRequest {
         target,
         name: request.name().into(),
-        needs_free_name: request.operation == Operation::Create && !request.is_server_side_apply(),
+        needs_free_name: uniqueness != Uniqueness::Advised
+            && request.operation == Operation::Create
+            && !request.is_server_side_apply(),
         attempt: Attempt { review: request.uid.into(), uid: uid.text().into(), generation },
         is_read_only: request.dry_run,
+        uniqueness,
     }
 }
 
@@ -170,10 +183,9 @@ impl Admission {
         &self,
         references: impl Future<Output = Result<References, Malformed>>,
         claims: &Claims,
-        mut claim: ClaimRequest,
+        mut claim: Claim,
         verdict: &mut Verdict,
     ) -> Result<(), Malformed> {
-        claim.needs_free_name &= claims.is_enforced;
         let is_denied = verdict.findings.denies();
         let (references, claimed) = if claims.must_follow_references {
             let references = references.await?;
@@ -187,16 +199,18 @@ impl Admission {
         verdict.findings.extend(claimed.findings);
         verdict.refusal = claimed.refusal;
         if let Some(placeholder) = references.placeholder.filter(|_| verdict.allows()) {
-            claims.give_way(&claim, placeholder, self.deadline).await;
+            claims.give_way(&claim.request, placeholder, self.deadline).await;
         }
         Ok(())
     }
 
-    async fn claim(&self, claims: &Claims, claim: &mut ClaimRequest, is_denied: bool) -> Verdict {
-        claim.is_read_only |= is_denied;
-        let is_decisive = claims.is_enforced && !is_denied;
-        match claims.claim(claim, if is_decisive { self.deadline } else { self.lookup_deadline }).await {
-            Availability::TakenBy(holder) => Verdict::of(self.conflict(claims.tracked.kind, &claim.target, &holder)),
+    async fn claim(&self, claims: &Claims, Claim { request, overrides }: &mut Claim, is_denied: bool) -> Verdict {
+        request.is_read_only |= is_denied;
+        let is_decisive = request.uniqueness != Uniqueness::Advised && !is_denied;
+        match claims.claim(request, if is_decisive { self.deadline } else { self.lookup_deadline }).await {
+            Availability::TakenBy(holder) => {
+                Verdict::of(self.conflict(claims.tracked.kind, &request.target, &holder, overrides))
+            }
             Availability::Free => Verdict::default(),
             _ if !is_decisive => Verdict::default(),
             Availability::NameTaken => Verdict::refused(Refusal::AlreadyExists),
@@ -208,9 +222,9 @@ impl Admission {
     }
 
     /// This stage reads nothing of the object, which is gone by now.
-    fn conflict(&self, kind: &Kind, target: &Target, holder: &str) -> Findings {
+    fn conflict(&self, kind: &Kind, target: &Target, holder: &str, overrides: &Overrides<'_>) -> Findings {
         let (config, nothing) = (&self.replica.cluster.config, Document::default());
-        let context = Context { config, schema: None, facts: &NoFacts, namespace: &target.namespace };
+        let context = Context { overrides, ..Context::new(config, &target.namespace) };
         pipeline::evaluate(kind, Stage::Conflict { target, holder }, &Write::creation(nothing.root()), &context)
             .findings
     }

@@ -9,6 +9,7 @@ use super::Replica;
 use super::intake::Received;
 use crate::cluster::crd::Installed;
 use crate::cluster::inquiry::Inquiry;
+use crate::config::Overrides;
 use crate::kinds::{Context, Kind};
 use crate::pipeline::{self, Evaluation, Stage};
 use crate::review::{self, Annotations, Malformed, Request};
@@ -26,20 +27,20 @@ pub struct Examiner {
 /// A parsed review, and what is known for it.
 pub struct Case<'c> {
     pub request: &'c Request<'c>,
+    pub overrides: Overrides<'static>,
     inquiry: &'c Inquiry<'static>,
     installed: Option<Arc<Installed>>,
 }
 
 impl Case<'_> {
     pub fn evaluate(&self, kind: &Kind, stage: Stage<'_>) -> Evaluation {
+        pipeline::evaluate(kind, stage, &self.request.write, &self.context())
+    }
+
+    pub fn context(&self) -> Context<'_> {
         let schema = self.installed.as_ref().map(|installed| &installed.schema);
         let (config, namespace) = (&self.inquiry.cluster.config, self.request.namespace);
-        pipeline::evaluate(
-            kind,
-            stage,
-            &self.request.write,
-            &Context { config, schema, facts: self.inquiry, namespace },
-        )
+        Context { config, schema, facts: self.inquiry, namespace, overrides: &self.overrides }
     }
 
     pub fn lacks_crd(&self, kind: &Kind) -> bool {
@@ -63,7 +64,8 @@ impl Examiner {
             let document = review::parse(bytes, annotations)?;
             let request = &Request::read(document.root(), &cluster.config)?;
             let watched = request.kind.and_then(|kind| cluster.tracked(kind)?.installed());
-            let result = look(&Case { request, inquiry: &inquiry, installed: watched.or(fetched) });
+            let overrides = cluster.config.overrides_for(request.namespace, request.write.object, Some(request.user));
+            let result = look(&Case { request, overrides, inquiry: &inquiry, installed: watched.or(fetched) });
             Ok::<_, Malformed>((result, inquiry))
         };
         let (result, inquiry) = self.replica.turns.run(&self.body, run).await?;

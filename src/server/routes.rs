@@ -20,7 +20,7 @@ use crate::cluster::registration::ConfigurationKind;
 use crate::findings::Level;
 use crate::json::Document;
 use crate::quota::Share;
-use crate::review::{self, Decision, Malformed, Summary, Verdict};
+use crate::review::{self, Decision, Malformed, Refusal, Summary};
 use crate::{go, text};
 
 const DEFAULT_TIMEOUT: Duration = Duration::from_secs(10);
@@ -106,8 +106,16 @@ impl Routes for &'static Replica {
 impl Replica {
     fn reply(&self, hook: ConfigurationKind, Decided { summary, verdict, memory }: Decided, started: Instant) -> Bytes {
         let decision = verdict.decision();
-        if decision == Decision::Denied {
-            log_denial(&summary, &verdict);
+        match decision {
+            Decision::Denied => {
+                let cause = verdict.refusal.as_ref().filter(|_| !verdict.findings.denies()).map(Refusal::cause);
+                log_denial("denied", &summary, &verdict.rule_ids(Level::Deny), cause);
+            }
+            Decision::WouldDeny => {
+                let cause = if self.cluster.config.warn_only { "warnOnly" } else { "override" };
+                log_denial("would be denied", &summary, &verdict.lifted_rule_ids(), Some(cause));
+            }
+            Decision::Allowed | Decision::Patched | Decision::Retry => {}
         }
         verdict.findings.listed.iter().for_each(|finding| self.metrics.count_finding(finding));
         let text = verdict.into_reply(&summary);
@@ -160,16 +168,17 @@ impl Replica {
 }
 
 /// Names and rule ids only: values come from the object's body.
-fn log_denial(request: &Summary, verdict: &Verdict) {
+fn log_denial(outcome: &str, request: &Summary, rules: &str, cause: Option<&str>) {
     tracing::info!(
         user = text::plain(&request.username),
         operation = request.operation.name(),
         kind = request.kind.map(|kind| kind.kind),
         namespace = text::plain(&request.namespace),
         name = text::plain(&request.name),
-        rules = verdict.rule_ids(Level::Deny),
+        rules,
+        cause,
         dry_run = request.dry_run,
         review = text::plain(&request.uid),
-        "denied"
+        "{outcome}"
     );
 }

@@ -21,7 +21,11 @@ namespace: {{ .Release.Namespace | quote }}
 writes: {{ $writes }}
 repair: {{ and $writes (dig "repair" "enabled" $defaults.repair.enabled $config) }}
 {{- $uniqueness := dig "rules" "spd-duplicate-target" (get $defaults.rules "spd-duplicate-target") $config }}
-claims: {{ and $writes (eq (toString $uniqueness) "deny") }}
+{{- $levels := list (toString $uniqueness) }}
+{{- range dig "overrides" list $config }}
+{{- $levels = append $levels (toString .level) }}
+{{- end }}
+claims: {{ and $writes (has "deny" $levels) }}
 crdHook: {{ dig "codecoApp" "crdHook" $defaults.codecoApp.crdHook $config }}
 avgServiceFailure: {{ dig "codecoApp" "avgServiceFailure" $defaults.codecoApp.avgServiceFailure $config | toJson }}
 pods: {{ and $writes (dig "pods" "enabled" $defaults.pods.enabled $config) }}

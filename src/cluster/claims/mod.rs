@@ -48,8 +48,8 @@ pub struct Claims {
     leases: Api<Lease>,
     pub tracked: Arc<Tracked>,
     prefix: &'static str,
-    /// Where a duplicate is not denied, nothing needs to be claimed.
-    pub is_enforced: bool,
+    /// In any namespace. Otherwise there are no Leases to watch.
+    is_enforced: bool,
     /// Whether a rule about references may still deny a write, which must then claim nothing.
     pub must_follow_references: bool,
     ledger: Mutex<Ledger>,

@@ -13,6 +13,7 @@ use super::{Claims, Holding};
 use crate::cluster::client::{ApiError, call};
 use crate::kinds::{ObjectName, Target};
 use crate::names;
+use crate::pipeline::Uniqueness;
 
 /// How long a write waits for a rival's before its client is told to retry.
 const PATIENCE: Duration = Duration::from_secs(2);
@@ -32,6 +33,7 @@ pub struct ClaimRequest {
     pub attempt: Attempt,
     /// Asks for the answer only, and claims nothing.
     pub is_read_only: bool,
+    pub uniqueness: Uniqueness,
 }
 
 #[derive(Debug)]
@@ -52,7 +54,7 @@ enum Pass {
     Decided(Availability),
     /// This claim has attempts that are unfinished.
     RivalInFlight(Claim),
-    /// The Lease changed between two of the steps.
+    /// The Lease or a rival changed between two of the steps.
     LostRace,
 }
 
@@ -112,9 +114,12 @@ impl Claims {
         for name in self.cached_rivals(request) {
             if let Some(taken) = self.find_obstacle(&name, request).await? {
                 return Ok(Decided(taken));
+            } else if request.uniqueness == Uniqueness::Mixed && name != request.name {
+                // The cache is behind, and may lack a waived duplicate, which has no claim.
+                return Ok(LostRace);
             }
         }
-        if !self.is_enforced {
+        if request.uniqueness == Uniqueness::Advised {
             return Ok(Decided(Availability::Free));
         }
 

@@ -9,6 +9,7 @@ use crate::cluster::index::Entry;
 use crate::cluster::tracked::Phase;
 use crate::cluster::watch::Event;
 use crate::kinds::{ObjectName, Placeholder};
+use crate::pipeline::Uniqueness;
 
 const SECOND: Duration = Duration::from_secs(1);
 
@@ -57,7 +58,14 @@ fn is_unfinished(claims: &Claims, holder: &str) -> bool {
 /// The object `mine` asks for `web`.
 fn request() -> ClaimRequest {
     let (target, attempt) = (target("web"), attempt("mine"));
-    ClaimRequest { target, name: "mine".into(), needs_free_name: true, attempt, is_read_only: false }
+    ClaimRequest {
+        target,
+        name: "mine".into(),
+        needs_free_name: true,
+        attempt,
+        is_read_only: false,
+        uniqueness: Uniqueness::Enforced,
+    }
 }
 
 /// That request, while the API server does as scripted.
@@ -235,4 +243,19 @@ async fn a_placeholder_is_held_until_it_is_overtaken_and_a_run_of_unknown_age_on
         claims.tracked.index_changes.send_replace(());
     };
     assert_eq!(tokio::join!(held_millis(true), overtake).0, 100);
+}
+
+#[tokio::test(start_paused = true)]
+async fn beside_waived_writers_a_cache_that_is_behind_is_waited_for() {
+    let ((claims, mut server), request) = (start(), ClaimRequest { uniqueness: Uniqueness::Mixed, ..request() });
+    store(&claims, "gone", "web");
+    let script = async {
+        let read = server.expect("GET", "descriptors/gone").await;
+        store(&claims, "waived", "web");
+        claims.tracked.index.lock().delete(&ObjectName::new("shop", "gone"), "gone");
+        read.fail(404);
+        server.expect("GET", "descriptors/waived").await.answer(spd("waived", "web"));
+    };
+    let (availability, ()) = tokio::join!(claims.claim(&request, Instant::now() + 4 * SECOND), script);
+    assert!(matches!(availability, Availability::TakenBy(holder) if &*holder == "waived"));
 }

@@ -172,13 +172,13 @@ mod tests {
 
     use super::*;
     use crate::json::Document;
-    use crate::kinds::NoFacts;
 
     fn filled(old: Value, new: Value) -> Vec<Value> {
         let app = |entries| json!({"status": {"appMetrics": {"serviceMetrics": entries}}});
         let (old, mut new) = (Document::from_value(&app(old)), app(new));
         let (document, mut patch) = (Document::from_value(&new), Patch::default());
-        let context = Context { config: &Config::default(), schema: None, facts: &NoFacts, namespace: "" };
+        let config = Config::default();
+        let context = Context::new(&config, "");
         fill(&Write { object: document.root(), old: Some(old.root()), to_status: true }, &context, &mut patch);
         patch.apply(&mut new);
         new["status"]["appMetrics"]["serviceMetrics"]

@@ -1,7 +1,7 @@
 //! An SPD's `targetRef`: its form, its default and the workload behind it.
 
 use super::SpdCheck;
-use crate::config::{APPS_KINDS, Config, Resource};
+use crate::config::{APPS_KINDS, Resource};
 use crate::findings::{Finding, Fix, Level, Rule, Text};
 use crate::json::{Json, Patch, Path};
 use crate::kinds::{Answer, Check, Context, Found, Query, Scope, Target, Write};
@@ -69,7 +69,7 @@ pub static DUPLICATE: Rule = Rule {
     remedy: "edit the SPD that has the target, or delete or retarget it first",
 };
 
-pub fn taken(target: &Target, holder: &str, config: &Config) -> Finding {
+pub fn taken(target: &Target, holder: &str) -> Finding {
     let holder = text::plain(holder);
     let problem =
         format!("{} {} already has the SPD \"{holder}\"", text::plain(&target.kind), text::quoted(&target.name));
@@ -82,7 +82,7 @@ pub fn taken(target: &Target, holder: &str, config: &Config) -> Finding {
         let namespace = text::plain(&target.namespace);
         format!("edit that SPD, or delete or retarget it first (kubectl -n {namespace} delete spd {holder})")
     };
-    Finding::new(&DUPLICATE, config.level(&DUPLICATE), Path::of(&["spec", "targetRef"]), Text::new(problem, remedy))
+    Finding::new(&DUPLICATE, DUPLICATE.level, Path::of(&["spec", "targetRef"]), Text::new(problem, remedy))
 }
 
 pub static MALFORMED: SpdCheck = Check {

@@ -71,7 +71,7 @@ impl Project {
 
     fn load(root: &Path) -> Result<Self> {
         let source = Source::read(&within(root, FILE_NAME)?)?;
-        let settings = config::read_settings(&source.text, config::schema_of::<Settings>(), |_| {})
+        let settings = config::read_settings(&source.text, config::schema_of::<Settings>(), |_| Vec::new())
             .map_err(|errors| config::ConfigError::in_file(&errors, &source.name))?;
         Self::new(root, &settings).with_context(|| source.name.clone())
     }
