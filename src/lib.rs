@@ -15,6 +15,7 @@ pub mod offline;
 pub mod pipeline;
 mod quota;
 mod repair;
+mod reports;
 mod retry;
 pub mod review;
 pub mod schema;

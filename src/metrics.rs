@@ -1,5 +1,6 @@
 //! Prometheus metrics. Every label's values come from a fixed set.
 
+use std::collections::BTreeMap;
 use std::time::Duration;
 
 use prometheus_client::metrics::counter::Counter;
@@ -9,6 +10,7 @@ use prometheus_client::metrics::histogram::Histogram;
 use prometheus_client::registry::Registry;
 
 use crate::cluster::Cluster;
+use crate::cluster::registration::ConfigurationKind;
 use crate::cluster::tracked::Tracked;
 use crate::findings::Finding;
 use crate::kinds::Kind;
@@ -122,11 +124,20 @@ impl Metrics {
             "Whether the installed CRD drops a field that admitd keeps, as ACM's does avgServiceFailure",
             &|tracked| tracked.installed().map(|_| tracked.schema_fault(&cluster.config).is_some().into()),
         );
+        let missing = cluster.registration.borrow().missing().collect::<Vec<_>>();
+        let by_hook = ConfigurationKind::BOTH.map(|kind| (kind.label(), usize::from(missing.contains(&kind))));
+        labelled(
+            "registration_missing",
+            "Whether a webhook configuration of admitd's is absent",
+            "hook",
+            by_hook.into(),
+        );
         let watches = cluster.watches.health();
         let health =
             watches.iter().map(|(name, state)| (name.as_str(), usize::from(state.is_synced && state.error.is_none())));
         labelled("watch_healthy", "Whether a watch is synced and connected", "watch", health.collect());
 
+        registry.register("stored_findings", "Stored objects that break a rule", stored_findings(cluster));
         registry.register(
             "repair_queue",
             "Objects that wait for repair",
@@ -154,4 +165,19 @@ impl Metrics {
         prometheus_client::encoding::text::encode(&mut text, &registry).expect("writing to memory cannot fail");
         text
     }
+}
+
+fn stored_findings(cluster: &Cluster) -> Family<Labels<3>, Gauge> {
+    let family = Family::<Labels<3>, Gauge>::default();
+    for tracked in &cluster.kinds {
+        let mut counts = BTreeMap::new();
+        tracked
+            .index
+            .lock()
+            .each_fault(None, tracked.kind, |_, _, rule, level| *counts.entry((rule.id, level)).or_default() += 1);
+        for ((rule, level), count) in counts {
+            family.get_or_create(&[("kind", tracked.kind.kind), ("rule", rule), ("level", level.name())]).set(count);
+        }
+    }
+    family
 }

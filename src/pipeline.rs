@@ -24,6 +24,8 @@ pub enum Stage<'a> {
     },
     /// What a stored object lacks.
     Repair,
+    /// Some of what is wrong with a stored object, at the levels that would hold without `warnOnly`.
+    Survey(&'a [Scope]),
     /// Everything that is wrong with a stored object alone.
     Audit,
 }
@@ -52,7 +54,7 @@ pub struct Evaluation {
 
 pub fn evaluate(kind: &Kind, stage: Stage<'_>, write: &Write<'_>, context: &Context<'_>) -> Evaluation {
     let (config, mut evaluation) = (context.config, Evaluation::default());
-    if config.exempt_namespaces.iter().any(|exempt| exempt == context.namespace) {
+    if is_exempt(context) {
         return Evaluation { next: Next::Exempt, ..evaluation };
     }
     let Evaluation { patch, findings, next } = &mut evaluation;
@@ -101,6 +103,7 @@ pub fn evaluate(kind: &Kind, stage: Stage<'_>, write: &Write<'_>, context: &Cont
         Stage::Repair if !changes_objects(config) || !config.repair.enabled || schema_fault().is_some() => {}
         Stage::Repair if (kind.lacks_status_defaults)(write.object, context) => *next = Next::TouchStatus,
         Stage::Repair => (kind.mutate)(write, context, patch),
+        Stage::Survey(scopes) => return Evaluation { findings: judge(scopes), ..Evaluation::default() },
         Stage::Audit => {
             let all = [Scope::SpecTypes, Scope::StatusTypes, Scope::Spec, Scope::Stored];
             // Without the CRD, no hash can be called stale.
@@ -115,6 +118,16 @@ pub fn evaluate(kind: &Kind, stage: Stage<'_>, write: &Write<'_>, context: &Cont
         findings.only_warn();
     }
     evaluation
+}
+
+fn is_exempt(context: &Context<'_>) -> bool {
+    context.config.exempt_namespaces.iter().any(|exempt| exempt == context.namespace)
+}
+
+/// The level of [`Stage::Conflict`] for a survey.
+pub fn conflict_level(kind: &Kind, context: &Context<'_>) -> Level {
+    let exclusive = kind.exclusive.as_ref().filter(|_| !is_exempt(context));
+    exclusive.map_or(Level::Off, |exclusive| context.levels().of(exclusive.rule).level)
 }
 
 fn cross_check(kind: &Kind, write: &Write<'_>, context: &Context<'_>) -> Next {

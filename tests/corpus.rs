@@ -111,3 +111,11 @@ fn idos_manifests_are_admitted_and_karmadas_sample_is_answered() {
         .post("/interpret", fs::read_to_string(corpus("karmada/karmada-health-request.json")).unwrap());
     assert_eq!(answer.json(), read("karmada/karmada-health-response.json")[0]);
 }
+
+#[test]
+#[ignore = "needs ADMITD_CORPUS"]
+fn openreports_own_crd_takes_the_reports() {
+    crate::reports::assert_reports_are_kept(
+        read("crds/openreports-report-crd.yaml").into_iter().find(Value::is_object).unwrap(),
+    );
+}

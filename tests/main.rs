@@ -38,6 +38,7 @@ mod podspec_messages;
 mod properties;
 mod recovery;
 mod repair;
+mod reports;
 mod rules;
 mod service_failure;
 mod tenants;

@@ -117,3 +117,15 @@ fn kubectl_shows_a_warning_with_a_newline_and_counts_those_that_do_not_fit() {
         format!("Warning: and {} more warnings; admitd check lists them", 101 - lines.len())
     );
 }
+
+#[test]
+fn a_missing_registration_is_a_log_line_and_a_gauge() {
+    let cluster = installed_cluster();
+    let replica = serve(&cluster);
+    let state = || (replica.metric("admitd_registration_missing", &[]), replica.logged("is missing, so").len());
+    assert_eq!(state(), (0.0, 0));
+    cluster.kubectl(&["delete", "mutatingwebhookconfiguration,validatingwebhookconfiguration", "admitd"], "").ok();
+    wait_until("both to be missed", || state() == (2.0, 2));
+    cluster.install();
+    wait_until("both to be back", || state() == (0.0, 2) && replica.logged("is back").len() == 2);
+}

@@ -6,6 +6,15 @@ groups:
     for: 2m
     labels: {severity: critical}
     annotations: {summary: "No admitd replica is ready, so new specs and CodecoApp statuses are refused."}
+  - alert: AdmitdNotRegistered
+    expr: max(admitd_registration_missing) > 0
+    for: 2m
+    labels: {severity: critical}
+    annotations: {summary: "A webhook configuration of admitd's is missing, so writes pass unchecked. Install admitd again."}
+  - alert: AdmitdOverrideLapsed
+    expr: max(admitd_overrides_lapsed) > 0
+    labels: {severity: info}
+    annotations: {summary: "An override is past its date, and no longer holds. admitd's log names it."}
   - alert: AdmitdOpenToStrangers
     expr: max(admitd_open_to_strangers) > 0
     for: 15m

@@ -26,6 +26,11 @@ pub fn api(client: &Client) -> Api<CustomResourceDefinition> {
     Api::all(client.clone())
 }
 
+pub fn is_established(crd: &CustomResourceDefinition) -> bool {
+    let mut conditions = crd.status.iter().flat_map(|status| status.conditions.iter().flatten());
+    conditions.any(|condition| condition.type_ == "Established" && condition.status == "True")
+}
+
 impl Installed {
     pub async fn fetch(client: &Client, kind: &Kind) -> Result<Option<Self>, ApiError> {
         Ok(call(api(client).get_opt(&kind.crd_name())).await?.and_then(|crd| Self::read(kind, crd)))
@@ -33,10 +38,9 @@ impl Installed {
 
     /// `None` unless it is established, and serves the kind's version.
     pub fn read(kind: &Kind, crd: CustomResourceDefinition) -> Option<Self> {
-        crd.status?
-            .conditions?
-            .iter()
-            .find(|condition| condition.type_ == "Established" && condition.status == "True")?;
+        if !is_established(&crd) {
+            return None;
+        }
         let version = crd.spec.versions.into_iter().find(|version| version.name == kind.version && version.served)?;
         let mut schema = version.schema?.open_api_v3_schema?;
         cut_below(&mut schema, OUTLINE_DEPTH);

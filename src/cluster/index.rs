@@ -1,19 +1,31 @@
-//! What a replica remembers of the stored objects of one kind: names and targets, never bodies.
+//! What a replica remembers of the stored objects of one kind: names, targets and the rules that they break, never bodies.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 use std::time::Duration;
 
 use foldhash::HashMap;
 use tokio::time::Instant;
 
-use crate::kinds::{ObjectName, Target};
+use super::faults::Fault;
+use crate::findings::{Level, Rule};
+use crate::kinds::{Kind, ObjectName, Target};
 
 pub struct Entry {
     pub uid: Box<str>,
     pub generation: i64,
     pub target: Option<Arc<Target>>,
     pub is_undecodable: bool,
+    pub faults: Box<[Fault]>,
+    /// The level that sharing its target would have.
+    pub conflict_level: Level,
+}
+
+impl Entry {
+    fn is_reported_like(&self, other: &Self) -> bool {
+        (&self.uid, &self.target, &self.faults, self.conflict_level)
+            == (&other.uid, &other.target, &other.faults, other.conflict_level)
+    }
 }
 
 #[derive(Default)]
@@ -24,6 +36,8 @@ pub struct Index {
     /// The last generation of objects that are gone, by uid. Only kept where targets are claimed.
     departed: Option<HashMap<Box<str>, (i64, Instant)>>,
     list: u32,
+    /// The namespaces whose faults may have changed. Only kept once someone asks.
+    changed: Option<BTreeSet<Box<str>>>,
 }
 
 impl Index {
@@ -37,6 +51,9 @@ impl Index {
         if let Some(old) = replaced.as_ref().filter(|old| old.uid != entry.uid) {
             self.depart(&old.uid, old.generation);
         }
+        if replaced.as_ref().is_none_or(|old| !old.is_reported_like(&entry)) {
+            self.note_change(&name);
+        }
         let name = Arc::new(name);
         if let Some(target) = &entry.target {
             let names = self.by_target.entry(target.clone()).or_insert_with(|| Vec::with_capacity(1));
@@ -49,7 +66,50 @@ impl Index {
     /// A DELETED event, which proves that every write to that uid is over.
     pub fn delete(&mut self, name: &ObjectName, uid: &str) {
         self.take(name);
+        self.note_change(name);
         self.depart(uid, i64::MAX);
+    }
+
+    fn note_change(&mut self, name: &ObjectName) {
+        if let Some(changed) = &mut self.changed {
+            changed.insert(name.namespace.clone());
+        }
+    }
+
+    /// The first time, all that have objects.
+    pub fn take_changed(&mut self) -> BTreeSet<Box<str>> {
+        self.changed.replace(BTreeSet::new()).unwrap_or_else(|| self.namespaces())
+    }
+
+    pub fn namespaces(&self) -> BTreeSet<Box<str>> {
+        BTreeSet::from_iter(self.objects.keys().map(|name| &name.namespace)).into_iter().cloned().collect()
+    }
+
+    /// Visits each rule that each object breaks, in one namespace or in all. Of those with one target, all but the first do.
+    pub fn each_fault(
+        &self,
+        namespace: Option<&str>,
+        kind: &Kind,
+        mut visit: impl FnMut(&ObjectName, &Entry, &'static Rule, Level),
+    ) {
+        let (first, is_wanted) =
+            (namespace.unwrap_or_default(), |own: &str| namespace.is_none_or(|wanted| wanted == own));
+        let objects = self.objects.range::<ObjectName, _>(ObjectName::new(first, "")..);
+        for (name, (entry, _)) in objects.take_while(|(name, _)| is_wanted(&name.namespace)) {
+            for (position, fault) in entry.faults.iter().enumerate() {
+                // Its spec and its status may break the same.
+                if entry.faults[..position].iter().all(|earlier| !std::ptr::eq(earlier.rule(), fault.rule())) {
+                    visit(name, entry, fault.rule(), fault.level);
+                }
+            }
+        }
+        let Some(exclusive) = &kind.exclusive else { return };
+        let targets = self.by_target.range::<Target, _>(Target::new(first, "", "")..);
+        for name in targets.take_while(|(target, _)| is_wanted(&target.namespace)).flat_map(|(_, names)| &names[1..]) {
+            if let Some(entry) = self.get(name).filter(|entry| entry.conflict_level != Level::Off) {
+                visit(name, entry, exclusive.rule, entry.conflict_level);
+            }
+        }
     }
 
     fn take(&mut self, name: &ObjectName) -> Option<Entry> {
@@ -90,6 +150,7 @@ impl Index {
         for name in &gone {
             if let Some(entry) = self.take(name) {
                 self.depart(&entry.uid, entry.generation);
+                self.note_change(name);
             }
         }
         gone

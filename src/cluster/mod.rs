@@ -6,6 +6,7 @@ pub mod client;
 pub mod crd;
 #[cfg(test)]
 pub mod fake;
+mod faults;
 pub mod hook_path;
 mod index;
 pub mod inquiry;

@@ -121,7 +121,20 @@ pub async fn follow(cluster: &Cluster) {
         watches.run_one(ConfigurationKind::Validating.plural(), Api::all(client.clone()), NAME, |stored| {
             registration.send_modify(|registration| registration.set_validating(stored, namespace))
         });
-    tokio::join!(mutating, validating);
+    let log = async {
+        let (mut changes, mut known) = (registration.subscribe(), Vec::<ConfigurationKind>::new());
+        while changes.changed().await.is_ok() {
+            let missing = Vec::from_iter(changes.borrow().missing());
+            for kind in missing.iter().filter(|kind| !known.contains(*kind)) {
+                tracing::warn!("{}/{NAME} is missing, so writes pass unchecked; install admitd again", kind.plural());
+            }
+            for kind in known.iter().filter(|kind| !missing.contains(kind)) {
+                tracing::info!("{}/{NAME} is back", kind.plural());
+            }
+            known = missing;
+        }
+    };
+    tokio::join!(mutating, validating, log);
 }
 
 impl Registration {
@@ -149,6 +162,13 @@ impl Registration {
 
     pub fn is_known(&self) -> bool {
         !matches!(self.mutating, Presence::Unknown) && !matches!(self.validating, Presence::Unknown)
+    }
+
+    /// Those that do not exist, or have no hook that calls this installation.
+    pub fn missing(&self) -> impl Iterator<Item = ConfigurationKind> {
+        let is_missing =
+            |found: &Option<&Configuration>| self.is_known() && found.is_none_or(|found| found.hooks.is_empty());
+        self.each().filter(move |(_, found)| is_missing(found)).map(|(kind, _)| kind)
     }
 
     /// `None` where it is not known to exist.

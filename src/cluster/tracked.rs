@@ -7,6 +7,7 @@ use parking_lot::Mutex;
 use tokio::sync::watch;
 
 use super::crd::{self, Installed};
+use super::faults::{self, Part};
 use super::index::{Entry, Index};
 use super::raw_object::RawObject;
 use super::watch::Event;
@@ -14,6 +15,7 @@ use super::{Cluster, Subscriber};
 use crate::config::Config;
 use crate::findings::{Finding, Level};
 use crate::kinds::{Context, Kind, ObjectName, Scope, Target};
+use crate::pipeline;
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Phase {
@@ -101,12 +103,14 @@ impl Tracked {
         }
     }
 
-    /// Lists again whenever what is right for an object may have changed: with the CRD, and with the
-    /// selectors of the registration. Never returns.
+    /// Lists again whenever what is right for an object may have changed: with the CRD, the selectors of the
+    /// registration, and an override that lapses. Never returns.
     pub async fn follow_objects(&self, cluster: &Cluster, subscriber: &dyn Subscriber) {
         let (mut crd, mut registration) = (self.crd.subscribe(), cluster.registration.subscribe());
+        let mut lapsed = cluster.lapsed.subscribe();
         registration.wait_for(|registration| registration.is_known()).await.ok();
         loop {
+            lapsed.mark_unchanged();
             let (installed, coverage) = (crd.borrow_and_update().clone(), registration.borrow().coverage(self.kind));
             let follow = async {
                 let Some(installed) = installed else {
@@ -122,6 +126,7 @@ impl Tracked {
             tokio::select! {
                 () = follow => {}
                 _ = crd.changed() => {}
+                _ = lapsed.changed() => {}
                 () = async { drop(registration.wait_for(|registration| registration.coverage(self.kind) != coverage).await) } => {}
             }
         }
@@ -140,8 +145,9 @@ impl Tracked {
                 let overrides = &config.overrides_for(&name.namespace, object.json(), None);
                 let context =
                     Context { schema: Some(&installed.schema), overrides, ..Context::new(config, &name.namespace) };
-                self.store(object, &name, &context);
-                subscriber.stored(self.kind, object, &context, matches!(event, Event::Changed(_)));
+                let is_fresh = matches!(event, Event::Changed(_));
+                self.store(object, &name, &context, is_fresh);
+                subscriber.stored(self.kind, object, &context, is_fresh);
             }
             Event::Deleted(object) => {
                 self.index.lock().delete(&object.name(), object.uid());
@@ -157,19 +163,29 @@ impl Tracked {
         self.index_changes.send_replace(());
     }
 
-    fn store(&self, object: &RawObject, name: &ObjectName, context: &Context<'_>) {
+    fn store(&self, object: &RawObject, name: &ObjectName, context: &Context<'_>, is_fresh: bool) {
         let (uid, generation) = (object.uid(), object.generation());
-        // Most events are status writes, which leave a good spec good.
-        let has_good_spec = self
-            .index
-            .lock()
-            .get(name)
-            .is_some_and(|old| *old.uid == *uid && old.generation == generation && !old.is_undecodable);
-        let scopes: &[_] = if has_good_spec { &[Scope::StatusTypes] } else { &[Scope::SpecTypes, Scope::StatusTypes] };
+        // Most events are status writes, which leave a spec as good or bad as it was.
+        let same_spec = |old: &&Entry| is_fresh && *old.uid == *uid && old.generation == generation;
+        let known = self.index.lock().get(name).filter(same_spec).map(|old| (old.is_undecodable, old.faults.to_vec()));
+        let scopes: &[_] = match known {
+            Some((false, _)) => &[Scope::StatusTypes],
+            _ => &[Scope::SpecTypes, Scope::StatusTypes],
+        };
         let undecodable = self.kind.first_undecodable(scopes, object.json(), context);
         let target = (self.kind.target)(object.json(), &name.namespace).filter(Target::is_possible).map(Arc::new);
-        let entry =
-            Entry { uid: uid.into(), generation, target: target.clone(), is_undecodable: undecodable.is_some() };
+        let find = |part| faults::find(self.kind, part, object.json(), context);
+        let mut faults = known.map_or_else(|| find(Part::Spec), |(_, faults)| faults);
+        faults.retain(|fault| fault.part == Part::Spec);
+        faults.extend(undecodable.iter().flat_map(|_| find(Part::Status)));
+        let entry = Entry {
+            uid: uid.into(),
+            generation,
+            target: target.clone(),
+            is_undecodable: undecodable.is_some(),
+            faults: faults.into(),
+            conflict_level: pipeline::conflict_level(self.kind, context),
+        };
         let old = self.index.lock().insert(name.clone(), entry);
 
         let (kind, namespace) = (self.kind.kind, &*name.namespace);

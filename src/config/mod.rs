@@ -34,6 +34,7 @@ pub struct Config {
     pub pods: Pods,
     pub ido: Ido,
     pub repair: Repair,
+    pub reports: Reports,
 }
 
 impl Config {
@@ -237,5 +238,17 @@ pub struct Repair {
 impl Default for Repair {
     fn default() -> Self {
         Self { enabled: true, writes_per_second: 50 }
+    }
+}
+
+#[derive(Debug, Deserialize, Serialize, JsonSchema)]
+#[serde(default)]
+pub struct Reports {
+    pub enabled: bool,
+}
+
+impl Default for Reports {
+    fn default() -> Self {
+        Self { enabled: true }
     }
 }

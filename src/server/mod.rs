@@ -29,6 +29,7 @@ use crate::cluster::Cluster;
 use crate::metrics::Metrics;
 use crate::quota::Quota;
 use crate::repair::Repair;
+use crate::reports::Reports;
 use crate::tls::{self, Serving};
 
 /// For a TLS handshake and a review's head.
@@ -140,15 +141,16 @@ pub async fn run(settings: Settings, cluster: Cluster) -> anyhow::Result<()> {
     )?;
 
     let background = async {
-        let repair = async {
+        let once_ready = async {
             replica.lifecycle.become_ready(|| replica.find_obstacle()).await;
-            replica.repair.run().await;
+            let reports = Reports::new(replica.cluster.clone());
+            tokio::join!(replica.repair.run(), reports.run());
         };
         tokio::join!(
             replica.cluster.follow(&replica.repair),
             replica.callers.maintain(&replica.cluster),
             settings.tls.maintain(&replica.serving, &replica.cluster),
-            repair
+            once_ready
         );
     };
     let shutdown = async {

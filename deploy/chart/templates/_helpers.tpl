@@ -30,6 +30,7 @@ crdHook: {{ dig "codecoApp" "crdHook" $defaults.codecoApp.crdHook $config }}
 avgServiceFailure: {{ dig "codecoApp" "avgServiceFailure" $defaults.codecoApp.avgServiceFailure $config | toJson }}
 pods: {{ and $writes (dig "pods" "enabled" $defaults.pods.enabled $config) }}
 workloads: {{ dig "pods" "workloads" $defaults.pods.workloads $config | toJson }}
+reports: {{ dig "reports" "enabled" $defaults.reports.enabled $config }}
 ido: {{ dig "ido" "enabled" $defaults.ido.enabled $config }}
 {{- end }}
 

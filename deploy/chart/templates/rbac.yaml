@@ -42,7 +42,16 @@ rules:
   - intents.ido.intel.com
   - kpiprofiles.ido.intel.com
   {{- end }}
+  {{- if $features.reports }}
+  - reports.openreports.io
+  {{- end }}
   verbs: [get, list, watch]
+{{- if $features.reports }}
+- apiGroups: [openreports.io]
+  resources: [reports]
+  resourceNames: [admitd]
+  verbs: [list, watch, create, patch, delete]
+{{- end }}
 {{- if and $features.writes $features.crdHook }}
 - apiGroups: [apiextensions.k8s.io]
   resources: [customresourcedefinitions]

@@ -46,8 +46,14 @@ fn show(claims: &Claims, event: Event<Lease>) {
 }
 
 fn store(claims: &Claims, name: &str, deployment: &str) {
-    let entry =
-        Entry { uid: name.into(), generation: 1, target: Some(target(deployment).into()), is_undecodable: false };
+    let entry = Entry {
+        uid: name.into(),
+        generation: 1,
+        target: Some(target(deployment).into()),
+        is_undecodable: false,
+        faults: [].into(),
+        conflict_level: crate::findings::Level::Deny,
+    };
     claims.tracked.index.lock().insert(ObjectName::new("shop", name), entry);
 }
 
