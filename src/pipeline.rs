@@ -22,6 +22,10 @@ pub enum Stage<'a> {
         target: &'a Target,
         holder: &'a str,
     },
+    /// The object is a workload that none of the kind targets.
+    Unserved {
+        namesake_in: Option<&'a str>,
+    },
     /// What a stored object lacks.
     Repair,
     /// Some of what is wrong with a stored object, at the levels that would hold without `warnOnly`.
@@ -98,6 +102,10 @@ pub fn evaluate(kind: &Kind, stage: Stage<'_>, write: &Write<'_>, context: &Cont
         }
         Stage::Conflict { target, holder } => {
             kind.exclusive.iter().for_each(|exclusive| findings.add(leveled((exclusive.taken)(target, holder))))
+        }
+        Stage::Unserved { namesake_in } => {
+            let found = kind.exclusive.iter().filter_map(|exclusive| (exclusive.unserved)(write.object, namesake_in));
+            found.for_each(|finding| findings.add(leveled(finding)));
         }
         // While the CRD hides a field, any write erases its stored values.
         Stage::Repair if !changes_objects(config) || !config.repair.enabled || schema_fault().is_some() => {}

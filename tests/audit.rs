@@ -73,12 +73,98 @@ fn it_lists_what_admitd_would_deny_or_change_and_only_reads() {
     let calls = proxy.take_calls();
     assert!(!calls.is_empty() && calls.iter().all(|call| call.starts_with("GET ")), "{calls:?}");
 
-    // What may not be read is named, and the rest is still audited.
-    proxy.answer("GET", "/intents", 403, usize::MAX);
-    let partial = audit(&["-A", "--format=json"]);
-    assert!(
-        partial.code == Some(2) && findings(&partial).iter().any(|finding| finding["rule"] == "spd-duplicate-target")
+    let table = audit(&["-A", "--summary", "--rule=spd-*", "--level=deny"]);
+    assert_eq!(
+        (table.code, Vec::from_iter(table.stdout.lines().take(4))),
+        (
+            Some(1),
+            vec![
+                "RULE                  LEVEL  FINDINGS  OBJECTS  NAMESPACES",
+                "spd-duplicate-target  deny          1        1           1",
+                "spd-undecodable       deny          1        1           1",
+                "",
+            ]
+        )
     );
+    assert!(
+        audit(&["-A", "--level=warn"])
+            .ok()
+            .contains("\nspd-name                warn          2        2           1\n")
+    );
+    assert!(audit(&["--rule=spd-nam"]).failed().contains(r#"did you mean "spd-name"?"#));
+    assert!(audit(&["-n", "absent"]).failed().contains("there is no namespace absent"));
+}
+
+#[test]
+fn a_teams_user_gets_as_much_as_their_rights_allow() {
+    let cluster = empty_cluster();
+    cluster.add_crds(&[crd("codeco"), crd("spd")]);
+    ["web", "twin"].iter().for_each(|name| drop(cluster.api.create(&spd("default", name, "web")).ok()));
+    for command in [
+        "create serviceaccount team",
+        "create role team --verb=get,list --resource=serviceprofiledescriptors,deployments,statefulsets,daemonsets,replicasets",
+        "create rolebinding team --role=team --serviceaccount=default:team",
+    ] {
+        cluster.kubectl(&Vec::from_iter(command.split(' ')), "").ok();
+    }
+    let ran = |flags: &[&str]| audit_as(&cluster, json!({"token": cluster.token_of("default", "team")}), flags);
+    let found = findings(&ran(&["--format=json", "--level=deny"]));
+    assert_eq!(
+        Vec::from_iter(found.iter().map(|finding| text(&finding["rule"]))),
+        ["spd-duplicate-target", "unchecked"]
+    );
+    assert!(
+        text(&found[1]["message"]).contains("may not read CRDs, admitd's configuration or codecoapps, so"),
+        "{found:?}"
+    );
+    assert_eq!([ran(&[]).code, ran(&["--level=warn"]).code, ran(&["-A"]).code], [Some(1), Some(0), Some(2)]);
+}
+
+fn audit_as(cluster: &Cluster, user: Value, flags: &[&str]) -> Ran {
+    let (own, file) = (std::fs::read(&cluster.kubeconfig).unwrap(), cluster.folder().join("user-kubeconfig"));
+    std::fs::write(&file, with(serde_json::from_slice(&own).unwrap(), "/users/0/user", user).to_string()).unwrap();
+    admitd(&[&["audit", "--kubeconfig", file.to_str().unwrap()], flags].concat(), "")
+}
+
+#[test]
+#[ignore = "needs an openssl before 3.2, which makes such certificates"]
+fn a_version_1_client_certificate_is_taken() {
+    let folder = tempfile::tempdir().unwrap();
+    let path = |name: &str| folder.path().join(name);
+    let openssl = |words: &str| {
+        Ran::new(std::process::Command::new("openssl").current_dir(&folder).args(words.split(' ')), "").ok()
+    };
+    openssl("req -x509 -newkey rsa:2048 -nodes -keyout ca.key -out ca -subj /CN=authority");
+    openssl("req -newkey rsa:2048 -nodes -keyout key -out request -subj /CN=auditor/O=system:masters");
+    openssl("x509 -req -in request -CA ca -CAkey ca.key -set_serial 1 -out certificate");
+    assert!(openssl("x509 -in certificate -text").contains("Version: 1 "));
+    let cluster = Cluster::empty(BINARY.as_ref(), &[&format!("--client-ca-file={}", path("ca").display())]);
+    cluster.add_crds(&crds());
+    cluster.api.create(&spd("default", "web", "web")).ok();
+    let user = json!({"client-certificate": path("certificate"), "client-key": path("key")});
+    assert!(audit_as(&cluster, user, &[]).ok().contains("2 objects checked"));
+}
+
+#[test]
+fn an_enabled_workload_with_no_spd_is_named() {
+    let cluster = bare_cluster();
+    cluster.api.create(&namespace("other")).ok();
+    let served = cluster.api.create(&deployment("default", "web")).ok();
+    let owned = with(
+        with(deployment("default", "web-1"), "/kind", "ReplicaSet".into()),
+        "/metadata/ownerReferences",
+        json!([reference_to(&served)]),
+    );
+    let plain = with(deployment("default", "plain"), "/metadata/annotations", json!({}));
+    for object in [spd("default", "web", "web"), deployment("other", "web"), owned, plain] {
+        cluster.api.create(&object).ok();
+    }
+    let kubeconfig = cluster.kubeconfig.to_str().unwrap();
+    let found =
+        findings(&admitd(&["audit", "-A", "--rule=*unserved", "--format=json", "--kubeconfig", kubeconfig], ""));
+    let [finding] = &found[..] else { panic!("{found:?}") };
+    assert_eq!(finding["object"], json!({"kind": "Deployment", "namespace": "other", "name": "web"}));
+    assert!(text(&finding["message"]).contains(r#"one in "default" has a target of this name"#));
 }
 
 #[test]

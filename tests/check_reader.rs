@@ -6,7 +6,7 @@ use std::process::Command;
 use admitd::config::Config;
 use admitd::offline::batch::Batch;
 use admitd::offline::check::Checker;
-use admitd::offline::report::{Format, Report};
+use admitd::offline::report::{Format, Layout, Report};
 use admitd::offline::source::Source;
 use admitd::offline::{Crds, Validation};
 use fastrand::Rng;
@@ -247,7 +247,9 @@ fn a_mangled_manifest_is_reported_on_and_stays_readable_when_fixed() {
         let mut source = Source::new("input", text.clone());
         source.path = Some("input".into());
         let outcomes = checker.run(&Batch::of([source]), &[]);
-        Report { outcomes: &outcomes, is_strict: false }.write(Format::Text, false, &mut std::io::sink()).unwrap();
+        Report { outcomes: &outcomes, is_strict: false, layout: Layout::Findings }
+            .write(Format::Text, false, &mut std::io::sink())
+            .unwrap();
         let is_readable =
             |text: &str| admitd::yaml::split(text).iter().all(|part| admitd::yaml::parse(text, part, None).is_ok());
         for correction in outcomes.iter().flat_map(|outcome| &outcome.diagnostics).flat_map(|found| &found.correction) {

@@ -7,7 +7,7 @@ use admitd::config::Config;
 use admitd::offline::check::Checker;
 use admitd::offline::batch::Batch;
 use admitd::offline::source::Source;
-use admitd::offline::report::{Format, Report};
+use admitd::offline::report::{Format, Layout, Report};
 use admitd::offline::{Crds, Validation};
 use admitd::yaml;
 
@@ -21,7 +21,7 @@ libfuzzer_sys::fuzz_target!(|text: &str| {
         Checker { config: &CONFIG, crds: &CRDS, live: None, namespace: None, validation: Validation::Strict, prints_objects: true, progress };
     let outcomes = checker.run(&Batch::of([Source::new("input", text.into())]), &[]);
     for format in [Format::Text, Format::Json, Format::Junit, Format::Github] {
-        Report { outcomes: &outcomes, is_strict: false }.write(format, false, &mut std::io::sink()).unwrap();
+        Report { outcomes: &outcomes, is_strict: false, layout: Layout::Findings }.write(format, false, &mut std::io::sink()).unwrap();
     }
     for value in yaml::split(text)
         .iter()

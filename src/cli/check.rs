@@ -8,7 +8,7 @@ use anstream::{AutoStream, ColorChoice};
 use super::input::{InputFlags, Run};
 use super::output::{ReportFlags, to_stdout};
 use crate::findings::Level;
-use crate::offline::report::{Format, Report};
+use crate::offline::report::{Format, Layout, Report};
 use crate::offline::{fix, source};
 use crate::text::counted;
 
@@ -50,7 +50,7 @@ pub fn check(flags: CheckFlags) -> anyhow::Result<u8> {
     if flags.fix {
         writeln!(io::stderr(), "fixed {} in {}", counted(findings, "finding"), counted(files.len(), "file")).ok();
     }
-    let code = flags.report.print(&outcomes)?;
+    let code = flags.report.print(&outcomes, Layout::Findings)?;
     anyhow::ensure!(failures.is_empty(), Vec::from_iter(failures.into_values()).join("\n"));
     Ok(code)
 }
@@ -66,7 +66,8 @@ pub fn mutate(flags: InputFlags) -> anyhow::Result<u8> {
             .enumerate()
             .try_for_each(|(position, yaml)| write!(out, "{}{yaml}", if position == 0 { "" } else { "---\n" }))
     })?;
-    let (report, mut errors) = (Report { outcomes: &outcomes, is_strict: false }, io::BufWriter::new(io::stderr()));
+    let (report, mut errors) =
+        (Report { outcomes: &outcomes, is_strict: false, layout: Layout::Findings }, io::BufWriter::new(io::stderr()));
     if outcomes.iter().any(|outcome| !outcome.diagnostics.is_empty()) {
         report.write(Format::Text, AutoStream::choice(&io::stderr()) != ColorChoice::Never, &mut errors).ok();
     }

@@ -10,7 +10,7 @@ use super::config::{self, ConfigFlag};
 use super::output::Progress;
 use crate::config::Config;
 use crate::findings::{Text, general};
-use crate::kinds::{self, Fact, Question};
+use crate::kinds;
 use crate::offline::base::Base;
 use crate::offline::check::Checker;
 use crate::offline::live::Live;
@@ -110,13 +110,7 @@ impl InputFlags {
         progress.set_message("checking");
         outcomes.par_extend(input.batches.into_par_iter().flat_map_iter(|batch| checker.run(&batch, &base.of(&batch))));
         outcomes.extend(checker.nothing_to_check(&outcomes));
-        for error in live.map(Live::take_errors).unwrap_or_default() {
-            let words = Text::new(error.to_string(), "grant that permission, for the rules that look it up".to_owned());
-            match error.code() {
-                Some(403) => outcomes.push(Outcome::general(&general::UNCHECKED, config, None, words)),
-                _ => return Err(error).context("cannot read the cluster"),
-            }
-        }
+        outcomes.extend(live.map(|live| live.finish(config)).transpose().context("cannot read the cluster")?.flatten());
         let is_present = |kind: &str| {
             outcomes.iter().any(|outcome| outcome.subject.as_ref().is_some_and(|subject| subject.kind == kind))
         };
@@ -161,8 +155,8 @@ impl InputFlags {
                 Crds::load(paths.iter().flat_map(|path| repository::read_plain(path)), config)
             }
         };
-        if let Some(Fact::ServedKinds(served)) = live.and_then(|live| live.answer(&Question::ServedKinds)) {
-            crds.served = served;
+        if let Some(live) = live {
+            crds.served = live.served_kinds().context("cannot read the cluster")?;
         }
         outcomes.append(&mut problems);
         Ok(crds)

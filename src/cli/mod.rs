@@ -35,7 +35,7 @@ enum Command {
         after_help = "Other kinds are printed unchanged, and denied objects are left out. Findings go to standard error.\n\nExit codes: 0 admitted, 1 denied, 2 some input could not be read."
     )]
     Mutate(input::InputFlags),
-    /// Check what a live cluster has stored. It only reads
+    /// Check what a live cluster has stored, by its own admitd's configuration. It only reads
     #[command(
         after_help = "Exit codes: 0 nothing would be denied, 1 something would, 2 the cluster could not be read."
     )]

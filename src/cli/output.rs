@@ -8,7 +8,7 @@ use anyhow::Context;
 use indicatif::{ProgressBar, ProgressDrawTarget, ProgressStyle};
 
 use crate::offline::Outcome;
-use crate::offline::report::{Format, Report};
+use crate::offline::report::{Format, Layout, Report};
 
 #[derive(clap::Args)]
 pub struct ReportFlags {
@@ -22,8 +22,8 @@ pub struct ReportFlags {
 
 impl ReportFlags {
     /// Returns the exit code.
-    pub fn print(&self, outcomes: &[Outcome]) -> anyhow::Result<u8> {
-        let report = Report { outcomes, is_strict: self.strict };
+    pub fn print(&self, outcomes: &[Outcome], layout: Layout) -> anyhow::Result<u8> {
+        let report = Report { outcomes, is_strict: self.strict, layout };
         let has_colour = AutoStream::choice(&io::stdout()) != ColorChoice::Never;
         to_stdout(|out| report.write(self.format, has_colour, out))?;
         Ok(report.exit_code())

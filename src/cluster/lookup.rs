@@ -81,25 +81,27 @@ pub async fn fetch(client: &Client, question: &Question) -> Result<Fact, ApiErro
                 namespace.and_then(|namespace| namespace.metadata.labels).unwrap_or_default().into(),
             ))
         }
-        Question::ServedKinds => {
-            let mut served = Vec::new();
-            for group in call(client.list_api_groups_aggregated()).await?.items {
-                let name = group.metadata.and_then(|metadata| metadata.name).unwrap_or_default();
-                let kinds = group
-                    .versions
-                    .into_iter()
-                    .flat_map(|version| version.resources)
-                    .filter_map(|resource| resource.response_kind?.kind);
-                served.extend(kinds.map(|kind| ServedKind { kind, group: name.clone() }));
-            }
-            Ok(Fact::ServedKinds(served.into()))
-        }
+        Question::ServedKinds => served_kinds(client).await.map(Fact::ServedKinds),
         Question::KubernetesMinor => {
             // Managed clusters write it as `34+`.
             let minor = call(client.apiserver_version()).await?.minor.trim_end_matches('+').parse();
             Ok(Fact::KubernetesMinor(minor.map_err(|_| ApiError::Undecodable)?))
         }
     }
+}
+
+pub async fn served_kinds(client: &Client) -> Result<Arc<[ServedKind]>, ApiError> {
+    let mut served = Vec::new();
+    for group in call(client.list_api_groups_aggregated()).await?.items {
+        let name = group.metadata.and_then(|metadata| metadata.name).unwrap_or_default();
+        let kinds = group
+            .versions
+            .into_iter()
+            .flat_map(|version| version.resources)
+            .filter_map(|resource| resource.response_kind?.kind);
+        served.extend(kinds.map(|kind| ServedKind { kind, group: name.clone() }));
+    }
+    Ok(served.into())
 }
 
 async fn fetch_objects(client: &Client, query: &Query) -> Result<Vec<Found>, ApiError> {

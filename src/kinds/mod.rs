@@ -89,6 +89,8 @@ pub struct Exclusive {
     pub rule: &'static Rule,
     /// The finding for an object whose target `holder` has.
     pub taken: fn(&Target, &str) -> Finding,
+    /// The finding for a workload that no object targets, given a namespace where its namesake is targeted.
+    pub unserved: fn(Json<'_>, Option<&str>) -> Option<Finding>,
     pub placeholder: fn(Json<'_>, &Context<'_>) -> Option<Placeholder>,
 }
 

@@ -91,6 +91,10 @@ impl Candidate {
         Self { file: Some(file), ..self }
     }
 
+    pub fn target_of(&self, kind: &Kind) -> Option<&Target> {
+        self.target.as_ref().filter(|_| self.kind == kind)
+    }
+
     /// The target that no other object may have.
     pub fn claim(&self) -> Option<&Target> {
         self.target.as_ref().filter(|_| self.claims_target)

@@ -5,6 +5,7 @@ pub mod audit;
 pub mod base;
 pub mod batch;
 pub mod check;
+mod client_key;
 mod crds;
 pub mod fix;
 mod inventory;

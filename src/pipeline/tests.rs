@@ -196,6 +196,13 @@ fn every_rule_without_a_fixture_is_set_off_here() {
             ids(evaluate(&kinds::codeco::KIND, Stage::Mutation, &status_write, &by_old_crd).findings),
             audit(with(shop.clone(), "/status", with(app_status(1), "/status", "Error".into()))),
             audit(web.clone()),
+            ids(evaluate(
+                &kinds::spd::KIND,
+                Stage::Unserved { namesake_in: None },
+                &Write::creation(Document::from_value(&deployment(NAMESPACE, "web")).root()),
+                &by_old_crd,
+            )
+            .findings),
             audit(with(kpi_profile(NAMESPACE, "odd"), "/spec/minimize", 7.into())),
             audit(with(intent(NAMESPACE, "odd", "shop/web", "shop/latency"), "/spec/priority", "high".into())),
             world.check_batch(&built, None),

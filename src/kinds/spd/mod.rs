@@ -9,6 +9,7 @@ mod indicator_rules;
 mod placeholder;
 mod spelling;
 mod target;
+mod unserved;
 
 pub use encode::preimage;
 pub use generation::Generation;
@@ -51,7 +52,9 @@ pub static KIND: Kind = Kind {
     short_name: "spd",
     crd: Some(|| include_str!("crd.yaml").into()),
     descriptions: include_str!("descriptions.yaml"),
-    rules: || [vec![(&target::DUPLICATE, Scope::Spec)], Check::list(CHECKS)].concat(),
+    rules: || {
+        [vec![(&target::DUPLICATE, Scope::Spec)], Check::list(CHECKS), vec![(&unserved::RULE, Scope::Stored)]].concat()
+    },
     check: |scope, object, context, report| {
         run_checks(CHECKS, scope, report, |run, report| run(&Spd { object, scope, context }, report))
     },
@@ -68,6 +71,7 @@ pub static KIND: Kind = Kind {
         lease_prefix: "spd",
         rule: &target::DUPLICATE,
         taken: target::taken,
+        unserved: unserved::check,
         placeholder: placeholder::recognise,
     }),
     refers_to: Resource::all_apps,

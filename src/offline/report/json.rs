@@ -4,7 +4,7 @@ use std::io::{self, Write};
 
 use serde_json::{Value, json};
 
-use super::{Report, write_array};
+use super::{Report, by_rule, write_array};
 use crate::findings::Level;
 use crate::kinds::Health;
 use crate::offline::{Outcome, Subject};
@@ -41,6 +41,6 @@ pub fn write(report: &Report<'_>, out: &mut impl Write) -> io::Result<()> {
     write_array(out, findings)?;
     out.write_all(b",\n\"objects\":")?;
     write_array(out, objects)?;
-    let summary = json!({"objects": report.object_count(), "errors": report.count(Level::Deny), "warnings": report.count(Level::Warn)});
+    let summary = json!({"objects": report.object_count(), "errors": report.count(Level::Deny), "warnings": report.count(Level::Warn), "rules": by_rule::count(report)});
     writeln!(out, ",\n\"summary\":{summary}}}")
 }

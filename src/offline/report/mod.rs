@@ -1,5 +1,6 @@
 //! The output formats, and the exit code.
 
+mod by_rule;
 mod github;
 mod json;
 mod junit;
@@ -21,10 +22,20 @@ pub enum Format {
     Github,
 }
 
+/// What the text format shows before its last line.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Layout {
+    Findings,
+    FindingsAndByRule,
+    /// And the findings that are about no object.
+    ByRule,
+}
+
 pub struct Report<'a> {
     pub outcomes: &'a [Outcome],
     /// Whether warnings fail too.
     pub is_strict: bool,
+    pub layout: Layout,
 }
 
 impl Report<'_> {

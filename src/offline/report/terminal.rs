@@ -5,18 +5,24 @@ use std::io::{self, Write};
 use annotate_snippets::{AnnotationKind, Group, Level as Severity, Origin, Renderer, Snippet};
 use rayon::prelude::*;
 
-use super::Report;
+use super::{Layout, Report, by_rule};
 use crate::findings::Level;
 use crate::offline::location::{Excerpt, Location};
 use crate::offline::{Diagnostic, Outcome};
 
 pub fn write(report: &Report<'_>, has_colour: bool, out: &mut impl Write) -> io::Result<()> {
     let renderer = if has_colour { Renderer::styled() } else { Renderer::plain() }.term_width(300);
-    let diagnostics: Vec<_> = report.diagnostics().collect();
+    let diagnostics: Vec<_> = report
+        .diagnostics()
+        .filter(|(outcome, _)| report.layout != Layout::ByRule || outcome.subject.is_none())
+        .collect();
     for batch in diagnostics.chunks(1024) {
         let rendered: Vec<_> =
             batch.par_iter().map(|(outcome, diagnostic)| render(outcome, diagnostic, &renderer)).collect();
         rendered.iter().try_for_each(|text| writeln!(out, "{text}\n"))?;
+    }
+    if report.layout != Layout::Findings {
+        by_rule::write(report, out)?;
     }
     writeln!(out, "{}", report.summary())
 }
