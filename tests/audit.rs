@@ -86,11 +86,8 @@ fn it_lists_what_admitd_would_deny_or_change_and_only_reads() {
             ]
         )
     );
-    assert!(
-        audit(&["-A", "--level=warn"])
-            .ok()
-            .contains("\nspd-name                warn          2        2           1\n")
-    );
+    let warnings = audit(&["-A", "--level=warn"]).ok();
+    assert!(warnings.lines().any(|line| line.split_whitespace().eq(["spd-name", "warn", "2", "2", "1"])), "{warnings}");
     assert!(audit(&["--rule=spd-nam"]).failed().contains(r#"did you mean "spd-name"?"#));
     assert!(audit(&["-n", "absent"]).failed().contains("there is no namespace absent"));
 }

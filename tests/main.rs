@@ -35,6 +35,8 @@ mod placeholders;
 mod pod_validation;
 mod pods;
 mod podspec_messages;
+mod policy_examples;
+mod prometheus;
 mod properties;
 mod recovery;
 mod repair;

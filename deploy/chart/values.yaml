@@ -70,6 +70,12 @@ prometheusRule:
   enabled: false
   labels: {}
 
+# A ConfigMap with a Grafana dashboard, and the labels by which Grafana's sidecar finds it.
+dashboard:
+  enabled: false
+  labels:
+    grafana_dashboard: "1"
+
 priorityClassName: ""
 nodeSelector: {}
 tolerations: []

@@ -25,3 +25,16 @@ metadata:
 spec:
   {{- .Files.Get "alerts.yaml" | trim | nindent 2 }}
 {{- end }}
+{{- if .Values.dashboard.enabled }}
+---
+apiVersion: v1
+kind: ConfigMap
+metadata:
+  name: admitd-dashboard
+  namespace: {{ .Release.Namespace | quote }}
+  labels:
+    {{- merge (include "admitd.selector" . | fromYaml) .Values.dashboard.labels | toYaml | nindent 4 }}
+data:
+  admitd.json: |
+    {{- .Files.Get "dashboard.json" | trim | nindent 4 }}
+{{- end }}

@@ -1,0 +1,37 @@
+# Images must come from the listed registries. End each with a slash, or example.com.evil.test would pass.
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicy
+metadata:
+  name: codecoapp-allowed-registries
+spec:
+  matchConstraints:
+    resourceRules:
+      - operations: [CREATE, UPDATE]
+        apiGroups: [codeco.he-codeco.eu]
+        apiVersions: [v1alpha1]
+        resources: [codecoapps]
+  matchConditions:
+    # A stored app that breaks the rule can still be labelled, repaired and deleted.
+    - name: spec-is-new-or-changed
+      expression: oldObject == null || object.?spec != oldObject.?spec
+  variables:
+    # Its key has a dash, so it is looked up without the schema's types.
+    - name: services
+      expression: dyn(object).?spec[?"codecoapp-msspec"].orValue([])
+    - name: faulty
+      expression: >-
+        variables.services.filter(service,
+        (service.?podspec.?containers.orValue([]) + service.?podspec.?initContainers.orValue([])).exists(container,
+        !["example.com/", "registry.example.org/team/"].exists(prefix, container.?image.orValue("").startsWith(prefix))))
+  validations:
+    - expression: size(variables.faulty) == 0
+      messageExpression: >-
+        "the service " + string(variables.faulty[0].serviceName) + " has an image from a registry that is not allowed"
+---
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicyBinding
+metadata:
+  name: codecoapp-allowed-registries
+spec:
+  policyName: codecoapp-allowed-registries
+  validationActions: [Deny]
