@@ -39,7 +39,12 @@ rules:
   - serviceprofiledescriptors.workload.katalyst.kubewharf.io
   - intents.ido.intel.com
   - kpiprofiles.ido.intel.com
+  - reports.openreports.io
   verbs: [get, list, watch]
+- apiGroups: [openreports.io]
+  resources: [reports]
+  resourceNames: [admitd]
+  verbs: [list, watch, create, patch, delete]
 - apiGroups: [apiextensions.k8s.io]
   resources: [customresourcedefinitions]
   resourceNames: [codecoapps.codeco.he-codeco.eu]
