@@ -149,6 +149,23 @@ fn an_overlays_findings_point_at_the_resource_or_patch_with_the_fault() {
 }
 
 #[test]
+fn neither_a_label_nor_an_unused_component_hides_a_kustomization() {
+    let folder = Folder::with(&[
+        (
+            "kustomization.yaml",
+            "resources: []\nlabels: [{pairs: {env: prod}}]\ncommonAnnotations: {path: 'https://example.com'}",
+        ),
+        (
+            "part/kustomization.yaml",
+            "apiVersion: kustomize.config.k8s.io/v1alpha1\nkind: Component\nresources: [../prod]",
+        ),
+        ("prod/kustomization.yaml", "resources: [app.yaml]"),
+        ("prod/app.yaml", &app_with(FAULTY)),
+    ]);
+    assert_eq!(folder.check(&["."]), expect(1, &[&format!("{POLICY} prod/app.yaml:12")]));
+}
+
+#[test]
 fn the_remedy_for_a_renamed_target_works() {
     let objects = format!("{}\n---\n{}", deployment("default", "web"), spd_for("web", "web"));
     let folder = Folder::with(&[("kustomization.yaml", "resources: [all.yaml]\nnamePrefix: prod-"), ("all.yaml", "")]);

@@ -19,6 +19,8 @@ use crate::offline::source::{self, Source};
 use crate::yaml;
 
 const FILE_NAMES: [&str; 3] = ["kustomization.yaml", "kustomization.yml", "Kustomization"];
+/// Below these, `env` and `path` are the author's own keys.
+const FREE_KEYS: [&str; 4] = ["labels", "commonlabels", "annotations", "commonannotations"];
 
 /// kustomize takes a file for one of Git's repositories in these forms too. `key=` starts a generator's file.
 static REMOTE: LazyLock<Regex> = LazyLock::new(|| {
@@ -28,8 +30,10 @@ static REMOTE: LazyLock<Regex> = LazyLock::new(|| {
 /// What kustomize makes of a file.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 enum Role {
-    /// A resource, a patch or a generator's data, which leads nowhere.
+    /// A patch or a generator's data, which leads nowhere.
     Data,
+    /// Objects, or a folder with another kustomization.
+    Resource,
     /// A generator's or transformer's settings, which name further files.
     Plugin,
 }
@@ -38,10 +42,8 @@ enum Role {
 fn role_of(key: &str) -> Option<Role> {
     match key {
         "generators" | "transformers" | "validators" => Some(Role::Plugin),
-        "resources"
-        | "bases"
-        | "components"
-        | "crds"
+        "resources" | "bases" | "components" => Some(Role::Resource),
+        "crds"
         | "configurations"
         | "patches"
         | "patchesstrategicmerge"
@@ -75,7 +77,7 @@ pub fn outermost_among(files: &[File]) -> Vec<Kustomization> {
     let mut covered = HashSet::new();
     all.retain(|found| {
         let is_outermost = !covered.contains(&found.files[0]);
-        covered.extend(found.files.iter().cloned());
+        covered.extend(found.files.iter().filter(|_| !found.is_component()).cloned());
         is_outermost
     });
     all.sort_by(|a, b| a.files[0].cmp(&b.files[0]));
@@ -87,7 +89,7 @@ impl Kustomization {
         let mut search = Search::default();
         let head = search.documents(file).into_iter().next().unwrap_or_default();
         let is_own = head["apiVersion"].as_str().is_none_or(|version| version.starts_with("kustomize.config."));
-        search.queue.push_back((file.into(), Role::Data));
+        search.queue.push_back((file.into(), Role::Resource));
         while let Some((file, role)) = search.queue.pop_front() {
             search.read_kustomization(file, role);
         }
@@ -95,10 +97,14 @@ impl Kustomization {
         Self { files: search.files, kind, obstacle: search.obstacle }
     }
 
-    /// `None` for a component, which is nothing on its own.
+    /// It is nothing on its own, and is only built with what refers to it.
+    fn is_component(&self) -> bool {
+        self.kind.as_deref() == Some("Component")
+    }
+
     pub fn job(self, options: &RenderOptions) -> Option<Job> {
         let file = self.files[0].clone();
-        let folder = file.parent().filter(|_| self.kind.as_deref() != Some("Component"))?.to_owned();
+        let folder = file.parent().filter(|_| !self.is_component())?.to_owned();
         let mut flags = Vec::new();
         if options.allows_plugins {
             flags.push("--enable-alpha-plugins");
@@ -172,6 +178,9 @@ impl Search {
                 for (key, field) in fields {
                     // As Go matches keys, by Unicode's case folding.
                     let key = key.to_uppercase().to_lowercase();
+                    if FREE_KEYS.contains(&key.as_str()) {
+                        continue;
+                    }
                     let role = if key == "resources" { Some(resources) } else { role_of(&key) };
                     self.follow(field, role, file, resources);
                 }
@@ -197,7 +206,7 @@ impl Search {
             });
         }
         match path {
-            Some(folder) if folder.is_dir() => {
+            Some(folder) if folder.is_dir() && role != Role::Data => {
                 let inner = FILE_NAMES.iter().map(|name| folder.join(name)).filter(|inner| inner.is_file());
                 self.queue.extend(inner.map(|inner| (inner, role)));
             }
@@ -206,7 +215,7 @@ impl Search {
             }
             _ => {}
         }
-        settings.iter().for_each(|settings| self.follow(settings, None, file, Role::Data));
+        settings.iter().for_each(|settings| self.follow(settings, None, file, Role::Resource));
     }
 }
 
