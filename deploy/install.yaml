@@ -12,7 +12,8 @@ metadata:
   name: admitd
   labels:
     app.kubernetes.io/name: admitd
-# docs/operations.md gives the reason for each.
+# docs/operations.md gives the reason for each. They do not follow the settings, since during a rollout the replicas of
+# the old settings still need theirs.
 rules:
 - apiGroups: [codeco.he-codeco.eu]
   resources: [codecoapps]
@@ -571,6 +572,19 @@ webhooks:
     apiVersions: [v1alpha1]
     resources: [codecoapps/status]
     scope: Namespaced
+# With warnOnly, only a write that could lose a measured value fails closed. Without it, this hook has no rules, and is
+# there so that it has its path and CA by the time that it is needed.
+- name: codecoapp-measured.admitd.internal
+  failurePolicy: Fail
+  timeoutSeconds: 10
+  sideEffects: None
+  reinvocationPolicy: IfNeeded
+  admissionReviewVersions: [v1]
+  clientConfig:
+    service:
+      name: admitd
+      namespace: "admitd-system"
+      port: 443
 - name: codecoapp-crd.admitd.internal
   failurePolicy: Ignore
   timeoutSeconds: 3

@@ -148,6 +148,41 @@ fn helm_installs_in_warn_only_upgrades_and_uninstalls() {
 
 #[test]
 #[ignore = "needs helm"]
+fn no_change_of_the_configuration_fails_a_write_while_the_old_replica_still_runs() {
+    let cluster = bare_cluster();
+    let upgrade = |config: Value| {
+        let arguments =
+            "upgrade --install admitd deploy/chart -n admitd-system --create-namespace --reset-values --values=-";
+        cluster.helm(&Vec::from_iter(arguments.split(' ')), json!({"config": config})).ok();
+    };
+    upgrade(json!({}));
+    let replica = serve(&cluster);
+    cluster.wait_for_crd_field();
+    let measured = store_measured(&cluster, "measured");
+    let changes = [
+        json!({"warnOnly": true}),
+        json!({"rules": {"spd-duplicate-target": "warn"}, "repair": {"enabled": false}, "ido": {"enabled": false}}),
+        json!({"reports": {"enabled": false}, "codecoApp": {"crdHook": false}}),
+        json!({}),
+    ];
+    for (round, config) in changes.into_iter().enumerate() {
+        let change = std::thread::scope(|scope| {
+            let change = scope.spawn(|| upgrade(config));
+            for number in (0..10_000).take_while(|number| *number < 20 || !change.is_finished()) {
+                let name = format!("web-{round}-{number}");
+                cluster.api.create(&spd("default", &name, &name)).ok();
+                assert_eq!(failures(&cluster.api.set_status(&measured, app_status(1)).ok()), failures(&measured));
+            }
+            change.join()
+        });
+        change.unwrap();
+        cluster.api.create(&spd("default", &format!("after-{round}"), &format!("after-{round}"))).ok();
+    }
+    assert_eq!(replica.logged("cannot "), [""; 0]);
+}
+
+#[test]
+#[ignore = "needs helm"]
 fn every_option_renders_the_same_twice_and_applies_and_a_wrong_value_does_not() {
     let cluster = empty_cluster();
     let stand_in = |kind: &str| {
@@ -168,12 +203,7 @@ fn every_option_renders_the_same_twice_and_applies_and_a_wrong_value_does_not() 
     });
     let rendered = render(&cluster, &values).ok();
     assert_eq!(rendered, render(&cluster, &values).ok());
-    assert!(
-        !rendered.contains("ido.intel.com")
-            && !rendered.contains("codecoapp-crd")
-            && rendered.matches(", patch").count() == 2,
-        "{rendered}"
-    );
+    assert!(!rendered.contains("intents, kpiprofiles") && !rendered.contains("codecoapp-crd"), "{rendered}");
     cluster.kubectl(&["apply", "--server-side", "-f", "-"], &rendered).ok();
     assert_eq!(serve(&cluster).logged("cannot "), [""; 0]);
 

@@ -16,7 +16,7 @@ resources:
   limits:
     memory: 256Mi
 
-# admitd's configuration file (docs/configuration.md). The registration and the permissions follow it.
+# admitd's configuration file (docs/configuration.md). The registration follows it.
 config: {}
 
 webhook:

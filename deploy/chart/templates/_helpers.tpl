@@ -13,24 +13,16 @@ labels:
 namespace: {{ .Release.Namespace | quote }}
 {{- end }}
 
-{{/* The settings that shape the registration and the permissions, with admitd's own defaults. */}}
+{{/* The settings that shape the registration, with admitd's own defaults. */}}
 {{- define "admitd.features" -}}
 {{- $config := .Values.config }}
 {{- $defaults := .Files.Get "config-defaults.json" | fromJson }}
 {{- $writes := not (dig "warnOnly" $defaults.warnOnly $config) }}
 writes: {{ $writes }}
-repair: {{ and $writes (dig "repair" "enabled" $defaults.repair.enabled $config) }}
-{{- $uniqueness := dig "rules" "spd-duplicate-target" (get $defaults.rules "spd-duplicate-target") $config }}
-{{- $levels := list (toString $uniqueness) }}
-{{- range dig "overrides" list $config }}
-{{- $levels = append $levels (toString .level) }}
-{{- end }}
-claims: {{ and $writes (has "deny" $levels) }}
 crdHook: {{ dig "codecoApp" "crdHook" $defaults.codecoApp.crdHook $config }}
 avgServiceFailure: {{ dig "codecoApp" "avgServiceFailure" $defaults.codecoApp.avgServiceFailure $config | toJson }}
 pods: {{ and $writes (dig "pods" "enabled" $defaults.pods.enabled $config) }}
 workloads: {{ dig "pods" "workloads" $defaults.pods.workloads $config | toJson }}
-reports: {{ dig "reports" "enabled" $defaults.reports.enabled $config }}
 ido: {{ dig "ido" "enabled" $defaults.ido.enabled $config }}
 {{- end }}
 

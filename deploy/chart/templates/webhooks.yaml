@@ -39,25 +39,28 @@ webhooks:
   rules:
   {{ include "admitd.rule" (list "UPDATE" $codeco "codecoapps/status") }}
   {{- include "admitd.selectors" . }}
-{{- if not $features.writes }}
   {{- $measured := include "admitd.holdsMeasuredValue" $features.avgServiceFailure }}
+  {{- if not $features.writes }}
   matchConditions:
   - name: no-measured-value
     expression: {{ printf "!%s" $measured | quote }}
-# With warnOnly, only a write that could lose a measured value fails closed.
+  {{- end }}
+# With warnOnly, only a write that could lose a measured value fails closed. Without it, this hook has no rules, and is
+# there so that it has its path and CA by the time that it is needed.
 - name: codecoapp-measured.admitd.internal
   failurePolicy: {{ .Values.webhook.failurePolicy }}
   timeoutSeconds: {{ .Values.webhook.timeoutSeconds }}
   sideEffects: None
   reinvocationPolicy: IfNeeded
   {{- include "admitd.client" . | nindent 2 }}
+  {{- if not $features.writes }}
   rules:
   {{ include "admitd.rule" (list "UPDATE" $codeco "codecoapps/status") }}
   {{- include "admitd.selectors" . }}
   matchConditions:
   - name: holds-a-measured-value
     expression: {{ quote $measured }}
-{{- end }}
+  {{- end }}
 {{- if $features.crdHook }}
 - name: codecoapp-crd.admitd.internal
   failurePolicy: Ignore
