@@ -437,19 +437,20 @@ spec:
         runAsGroup: 65532
         seccompProfile:
           type: RuntimeDefault
+      # Not by zone too: the scheduler would then not spread over nodes that have none.
       topologySpreadConstraints:
       - topologyKey: kubernetes.io/hostname
         maxSkew: 1
         whenUnsatisfiable: ScheduleAnyway
-        labelSelector:
-          matchLabels:
-            app.kubernetes.io/name: admitd
-      - topologyKey: topology.kubernetes.io/zone
-        maxSkew: 1
-        whenUnsatisfiable: ScheduleAnyway
-        labelSelector:
-          matchLabels:
-            app.kubernetes.io/name: admitd
+        labelSelector: {"matchLabels":{"app.kubernetes.io/name":"admitd"}}
+        matchLabelKeys: [pod-template-hash]
+      affinity:
+        podAntiAffinity:
+          preferredDuringSchedulingIgnoredDuringExecution:
+          - weight: 100
+            podAffinityTerm:
+              topologyKey: topology.kubernetes.io/zone
+              labelSelector: {"matchLabels":{"app.kubernetes.io/name":"admitd"}}
       containers:
       - name: admitd
         image: "admitd:0.2.0"

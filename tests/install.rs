@@ -68,6 +68,30 @@ fn the_deployment_is_safe_to_roll_and_its_pod_passes_the_restricted_level() {
 }
 
 #[test]
+#[ignore = "needs kube-scheduler"]
+fn replicas_are_spread_over_nodes_that_have_no_zone() {
+    let cluster = installed_cluster();
+    // The first is so much larger that the scheduler would otherwise put both there.
+    for (name, size) in [("large", 1_000), ("small", 1), ("other", 1)] {
+        let room = json!({"cpu": size.to_string(), "memory": format!("{size}Gi"), "pods": "100"});
+        let metadata = json!({"name": name, "labels": {"kubernetes.io/hostname": name}});
+        let node = json!({"apiVersion": "v1", "kind": "Node", "metadata": metadata, "status": {"allocatable": room}});
+        cluster.api.merge(&cluster.api.create(&node).ok(), json!({"spec": {"taints": null}})).ok();
+    }
+    let mut scheduler = std::process::Command::new(xtask::tools::component("kube-scheduler"));
+    scheduler.args(["--leader-elect=false", "--secure-port=0", "--kubeconfig"]).arg(&cluster.kubeconfig);
+    let _scheduler = xtask::process::Process::spawn(&mut scheduler, &cluster.folder().join("scheduler.log"));
+    let template = installed("Deployment")["spec"]["template"].take();
+    let nodes = ["a", "b"].map(|name| {
+        let replica = pod("admitd-system", template["metadata"]["labels"].clone(), None);
+        let replica = with(with(replica, "/metadata/name", name.into()), "/spec", template["spec"].clone());
+        cluster.api.create(&replica).ok();
+        wait_for("a node", || cluster.api.read(&replica)["spec"]["nodeName"].as_str().map(String::from))
+    });
+    assert_ne!(nodes[0], nodes[1]);
+}
+
+#[test]
 fn the_account_can_do_no_more_than_it_needs() {
     let (cluster, namespace) = shared();
     let api = cluster.api.with_token(&cluster.token_of("admitd-system", "admitd"));

@@ -121,7 +121,7 @@ fn workload_kinds_are_configurable() {
 fn the_real_controllers_pods_are_marked() {
     let cluster = chart_cluster(json!({"config": {"pods": {"enabled": true}}}));
     let replica = serve(&cluster);
-    let mut manager = Command::new(xtask::tools::controller_manager());
+    let mut manager = Command::new(xtask::tools::component("kube-controller-manager"));
     manager
         .args(["--controllers=deployment,replicaset", "--leader-elect=false", "--secure-port=0", "--kubeconfig"])
         .arg(&cluster.kubeconfig);

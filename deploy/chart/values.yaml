@@ -79,6 +79,9 @@ dashboard:
 priorityClassName: ""
 nodeSelector: {}
 tolerations: []
+# If empty, replicas prefer different zones.
 affinity: {}
+# If empty, they prefer different nodes.
+topologySpreadConstraints: []
 podLabels: {}
 podAnnotations: {}

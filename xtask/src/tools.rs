@@ -37,10 +37,10 @@ fn find_control_plane() -> Result<[PathBuf; 3]> {
     }))
 }
 
-pub fn controller_manager() -> PathBuf {
-    let beside =
-        Some(control_plane("kube-apiserver").with_file_name("kube-controller-manager")).filter(|path| path.exists());
-    beside.unwrap_or_else(|| extra("kube-controller-manager", "kubernetes-server=1.34.3"))
+/// kube-controller-manager or kube-scheduler.
+pub fn component(name: &str) -> PathBuf {
+    let beside = Some(control_plane("kube-apiserver").with_file_name(name)).filter(|path| path.exists());
+    beside.unwrap_or_else(|| extra(name, "kubernetes-server=1.34.3"))
 }
 
 /// Of the oldest release that admitd supports.

@@ -35,16 +35,26 @@ spec:
         runAsGroup: 65532
         seccompProfile:
           type: RuntimeDefault
+      {{- $replicas := dict "matchLabels" (include "admitd.selector" . | fromYaml) }}
+      {{- if not .Values.topologySpreadConstraints }}
+      # Not by zone too: the scheduler would then not spread over nodes that have none.
       topologySpreadConstraints:
-      {{- range list "kubernetes.io/hostname" "topology.kubernetes.io/zone" }}
-      - topologyKey: {{ . }}
+      - topologyKey: kubernetes.io/hostname
         maxSkew: 1
         whenUnsatisfiable: ScheduleAnyway
-        labelSelector:
-          matchLabels:
-            {{- include "admitd.selector" $ | nindent 12 }}
+        labelSelector: {{ toJson $replicas }}
+        matchLabelKeys: [pod-template-hash]
       {{- end }}
-      {{- range $key := list "imagePullSecrets" "priorityClassName" "nodeSelector" "tolerations" "affinity" }}
+      {{- if not .Values.affinity }}
+      affinity:
+        podAntiAffinity:
+          preferredDuringSchedulingIgnoredDuringExecution:
+          - weight: 100
+            podAffinityTerm:
+              topologyKey: topology.kubernetes.io/zone
+              labelSelector: {{ toJson $replicas }}
+      {{- end }}
+      {{- range $key := list "imagePullSecrets" "priorityClassName" "nodeSelector" "tolerations" "affinity" "topologySpreadConstraints" }}
       {{- with get $.Values $key }}
       {{- dict $key . | toYaml | nindent 6 }}
       {{- end }}
