@@ -184,7 +184,11 @@ spec:
   failurePolicy: Fail
   matchConditions:
   - name: by-admitd
-    expression: request.userInfo.username == "system:serviceaccount:admitd-system:admitd"
+    # kustomize can move the account to another namespace, where it is known by its name and its right to the registration.
+    expression: >-
+      request.userInfo.username == "system:serviceaccount:admitd-system:admitd"
+      || request.userInfo.username.matches("^system:serviceaccount:[^:]+:admitd$")
+      && authorizer.group("admissionregistration.k8s.io").resource("validatingwebhookconfigurations").name("admitd").check("patch").allowed()
   variables:
   - name: new
     expression: dyn(object)
@@ -253,7 +257,11 @@ spec:
   failurePolicy: Fail
   matchConditions:
   - name: by-admitd
-    expression: request.userInfo.username == "system:serviceaccount:admitd-system:admitd"
+    # kustomize can move the account to another namespace, where it is known by its name and its right to the registration.
+    expression: >-
+      request.userInfo.username == "system:serviceaccount:admitd-system:admitd"
+      || request.userInfo.username.matches("^system:serviceaccount:[^:]+:admitd$")
+      && authorizer.group("admissionregistration.k8s.io").resource("validatingwebhookconfigurations").name("admitd").check("patch").allowed()
   variables:
   - name: new
     expression: dyn(object)
@@ -291,7 +299,11 @@ spec:
   failurePolicy: Fail
   matchConditions:
   - name: by-admitd
-    expression: request.userInfo.username == "system:serviceaccount:admitd-system:admitd"
+    # kustomize can move the account to another namespace, where it is known by its name and its right to the registration.
+    expression: >-
+      request.userInfo.username == "system:serviceaccount:admitd-system:admitd"
+      || request.userInfo.username.matches("^system:serviceaccount:[^:]+:admitd$")
+      && authorizer.group("admissionregistration.k8s.io").resource("validatingwebhookconfigurations").name("admitd").check("patch").allowed()
   variables:
   - name: new
     expression: dyn(object)
@@ -459,10 +471,16 @@ spec:
         - serve
         - --listen=:8443
         - --ops-listen=:8080
-        - --namespace=admitd-system
+        - --namespace=$(POD_NAMESPACE)
         - --config=/etc/admitd/config/config.yaml
         # An image too old to serve the secret paths stops at this flag, and so replaces no replica that works.
         - --secret-lifetime=10m
+        env:
+        - name: POD_NAMESPACE
+          valueFrom:
+            fieldRef:
+              apiVersion: v1
+              fieldPath: metadata.namespace
         ports:
         - name: https
           containerPort: 8443

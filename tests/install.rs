@@ -92,6 +92,39 @@ fn replicas_are_spread_over_nodes_that_have_no_zone() {
 }
 
 #[test]
+fn an_overlay_can_move_it_to_another_namespace() {
+    let cluster = bare_cluster();
+    let overlay = folder::Folder::with(&[("kustomization.yaml", "resources: [deploy]\nnamespace: platform")]);
+    overlay.link("deploy", repository("deploy"));
+    cluster.kubectl(&["apply", "-k", overlay.path("").to_str().unwrap()], "").ok();
+    let _replica = cluster.serve(&Options { namespace: Some("platform"), ..Options::default() });
+    let stored = cluster.api.create(&spd("default", "web", "web")).ok();
+    assert_taken(&cluster.api.create(&spd("default", "twin", "web")), "web");
+
+    let flow = cluster.api.get("/apis/flowcontrol.apiserver.k8s.io/v1/flowschemas/admitd").ok();
+    assert_eq!(
+        flow["spec"]["rules"][0]["subjects"][0]["serviceAccount"],
+        json!({"name": "admitd", "namespace": "platform"})
+    );
+    let retarget_as = |namespace| {
+        let api = cluster.api.with_token(&cluster.token_of(namespace, "admitd"));
+        api.call("PATCH", &format!("{}?dryRun=All", path_of(&stored)), "application/merge-patch+json", retarget("api"))
+    };
+    wait_until("its account to be confined", || {
+        retarget_as("platform").message().contains("admitd may not change spec")
+    });
+    // A team's account of the same name is not.
+    for command in [
+        "serviceaccount admitd",
+        "role own --verb=patch --resource=spd",
+        "rolebinding own --role=own --serviceaccount=default:admitd",
+    ] {
+        cluster.kubectl(&Vec::from_iter(["create"].into_iter().chain(command.split(' '))), "").ok();
+    }
+    wait_until("the team's right", || retarget_as("default").is_ok());
+}
+
+#[test]
 fn the_account_can_do_no_more_than_it_needs() {
     let (cluster, namespace) = shared();
     let api = cluster.api.with_token(&cluster.token_of("admitd-system", "admitd"));

@@ -77,7 +77,7 @@ impl Replica {
             container["args"].as_array().unwrap().iter().map(text).map(|argument| match argument.split_once('=') {
                 Some((flag, value)) if value.starts_with(':') => format!("{flag}=127.0.0.1:0"),
                 Some((flag, value)) if value.starts_with('/') => format!("{flag}={}{value}", root.display()),
-                _ => argument,
+                _ => argument.replace("$(POD_NAMESPACE)", namespace),
             });
         let server = options.server_url.clone().unwrap_or(format!("https://127.0.0.1:{}", plane.port));
         let token = plane.token_of(namespace, &text(&pod["serviceAccountName"]));

@@ -30,7 +30,11 @@ spec:
   failurePolicy: Fail
   matchConditions:
   - name: by-admitd
-    expression: request.userInfo.username == "system:serviceaccount:{{ (first .).Release.Namespace }}:admitd"
+    # kustomize can move the account to another namespace, where it is known by its name and its right to the registration.
+    expression: >-
+      request.userInfo.username == "system:serviceaccount:{{ (first .).Release.Namespace }}:admitd"
+      || request.userInfo.username.matches("^system:serviceaccount:[^:]+:admitd$")
+      && authorizer.group("admissionregistration.k8s.io").resource("validatingwebhookconfigurations").name("admitd").check("patch").allowed()
   variables:
   - name: new
     expression: dyn(object)

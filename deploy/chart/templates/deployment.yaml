@@ -67,7 +67,7 @@ spec:
         - serve
         - --listen=:8443
         - --ops-listen=:8080
-        - --namespace={{ .Release.Namespace }}
+        - --namespace=$(POD_NAMESPACE)
         - --config=/etc/admitd/config/config.yaml
         # An image too old to serve the secret paths stops at this flag, and so replaces no replica that works.
         - --secret-lifetime=10m
@@ -82,6 +82,12 @@ spec:
         {{- if .Values.tls.clientCA }}
         - --client-ca-file=/etc/admitd/config/client-ca.crt
         {{- end }}
+        env:
+        - name: POD_NAMESPACE
+          valueFrom:
+            fieldRef:
+              apiVersion: v1
+              fieldPath: metadata.namespace
         ports:
         - name: https
           containerPort: 8443
