@@ -445,8 +445,6 @@ spec:
       terminationGracePeriodSeconds: 30
       securityContext:
         runAsNonRoot: true
-        runAsUser: 65532
-        runAsGroup: 65532
         seccompProfile:
           type: RuntimeDefault
       # Not by zone too: the scheduler would then not spread over nodes that have none.
@@ -472,6 +470,7 @@ spec:
         - --listen=:8443
         - --ops-listen=:8080
         - --namespace=$(POD_NAMESPACE)
+        - --log-level=info
         - --config=/etc/admitd/config/config.yaml
         # An image too old to serve the secret paths stops at this flag, and so replaces no replica that works.
         - --secret-lifetime=10m
@@ -506,9 +505,10 @@ spec:
             memory: 48Mi
         securityContext:
           allowPrivilegeEscalation: false
-          readOnlyRootFilesystem: true
           capabilities:
-            drop: [ALL]
+            drop:
+            - ALL
+          readOnlyRootFilesystem: true
         volumeMounts:
         - name: config
           mountPath: /etc/admitd/config
@@ -525,7 +525,7 @@ metadata:
   labels:
     app.kubernetes.io/name: admitd
 webhooks:
-# Labels, annotations and finalizers, which must stay writable with admitd down. It has no condition,
+# Labels, annotations and finalizers, which must stay writable with admitd down. It has no condition of its own,
 # so that it is called again when a later webhook changes the spec.
 - name: updates.admitd.internal
   failurePolicy: Ignore
@@ -572,8 +572,8 @@ webhooks:
     resources: [serviceprofiledescriptors]
     scope: Namespaced
   matchConditions:
-  - name: spec-is-new-or-changed
-    expression: oldObject == null || object.?spec.orValue({}) != oldObject.?spec.orValue({})
+  - expression: oldObject == null || object.?spec.orValue({}) != oldObject.?spec.orValue({})
+    name: spec-is-new-or-changed
 - name: codecoapp-status.admitd.internal
   failurePolicy: Fail
   timeoutSeconds: 10
@@ -684,8 +684,8 @@ webhooks:
     resources: [intents, kpiprofiles]
     scope: Namespaced
   matchConditions:
-  - name: spec-is-new-or-changed
-    expression: oldObject == null || object.?spec.orValue({}) != oldObject.?spec.orValue({})
+  - expression: oldObject == null || object.?spec.orValue({}) != oldObject.?spec.orValue({})
+    name: spec-is-new-or-changed
 - name: spd-status.admitd.internal
   failurePolicy: Ignore
   timeoutSeconds: 3

@@ -240,6 +240,53 @@ fn no_change_of_the_configuration_fails_a_write_while_the_old_replica_still_runs
 
 #[test]
 #[ignore = "needs helm"]
+fn the_values_for_managed_platforms_reach_the_pod_and_the_hooks() {
+    let digest = format!("sha256:{}", "0".repeat(64));
+    let values = json!({
+        "hostNetwork": true, "ports": {"https": 10260, "ops": 10261}, "image": {"digest": digest}, "logLevel": "info",
+        "extraArgs": ["--shutdown-delay=1s"], "extraEnv": [{"name": "NO_PROXY", "value": "*"}], "podSecurityContext": {"runAsUser": 7},
+        "commonLabels": {"team": "edge", "app.kubernetes.io/name": "other"}, "serviceAccount": {"annotations": {"role": "a"}},
+        "webhook": {"matchConditions": [{"name": "not-a-restore", "expression": "object.metadata.name != 'restored'"}]},
+    });
+    let cluster = chart_cluster(values.clone());
+    let rendered = from_yaml(&render(&cluster, &values).ok());
+    for object in rendered.iter().filter(|object| object.is_object() && object["kind"] != "Namespace") {
+        assert_eq!(
+            object["metadata"]["labels"],
+            json!({"team": "edge", "app.kubernetes.io/name": "admitd"}),
+            "{}",
+            object["kind"]
+        );
+    }
+    let of_kind = |kind: &str| rendered.iter().find(|object| object["kind"] == kind).unwrap();
+    assert_eq!(of_kind("ServiceAccount")["metadata"]["annotations"]["role"], "a");
+    let podspec = of_kind("Deployment")["spec"]["template"]["spec"].clone();
+    let podspec =
+        cluster.api.dry_run(&with(pod("admitd-system", json!({}), None), "/spec", podspec)).ok()["spec"].take();
+    let container = &podspec["containers"][0];
+    assert_eq!(
+        [
+            &container["ports"][0]["hostPort"],
+            &container["ports"][1]["hostPort"],
+            &podspec["securityContext"]["runAsUser"]
+        ],
+        [10260, 10261, 7]
+    );
+    assert!(
+        ["--listen=:10260", "--shutdown-delay=1s", "NO_PROXY", &digest]
+            .iter()
+            .all(|part| container.to_string().contains(part))
+    );
+
+    let _replica = serve(&cluster);
+    assert_eq!(
+        ["restored", "shop"].map(|name| cluster.api.create(&with(app("default", name, 1), "/spec", json!({}))).code),
+        [201, 422]
+    );
+}
+
+#[test]
+#[ignore = "needs helm"]
 fn every_option_renders_the_same_twice_and_applies_and_a_wrong_value_does_not() {
     let cluster = empty_cluster();
     let stand_in = |kind: &str| {

@@ -3,10 +3,40 @@ image:
   repository: admitd
   # The chart's appVersion if empty.
   tag: ""
+  # Such as sha256:…, which then counts in place of the tag.
+  digest: ""
   pullPolicy: IfNotPresent
 imagePullSecrets: []
 
+# With 1, writes are refused whenever its node is drained or fails.
 replicas: 2
+
+# For a control plane that cannot reach Pods' addresses. The namespace must allow it, and each replica needs its own node.
+hostNetwork: false
+# Of the Pods. The Service keeps 443 and 8080.
+ports:
+  https: 8443
+  ops: 8080
+
+# error, warn or info.
+logLevel: info
+# Further flags of admitd serve (docs/cli.md), and environment variables.
+extraArgs: []
+extraEnv: []
+
+# No user id is fixed, so that OpenShift can choose one. The image's own is 65532.
+podSecurityContext:
+  runAsNonRoot: true
+  seccompProfile:
+    type: RuntimeDefault
+securityContext:
+  allowPrivilegeEscalation: false
+  readOnlyRootFilesystem: true
+  capabilities:
+    drop: [ALL]
+
+serviceAccount:
+  annotations: {}
 
 # Measured in docs/performance.md. The limit covers a flood of the largest reviews.
 resources:
@@ -25,6 +55,9 @@ webhook:
   timeoutSeconds: 10
   namespaceSelector: {}
   objectSelector: {}
+  # Further conditions for the hooks of the four kinds, such as one that lets a restore's user pass. Repair does not
+  # evaluate them, so choose objects with the selectors, and never leave out admitd's own account.
+  matchConditions: []
   # On both webhook configurations.
   annotations: {}
 
@@ -57,7 +90,8 @@ confinement:
 
 networkPolicy:
   enabled: false
-  # NetworkPolicy peers that may send reviews: the API servers' addresses. Anyone if empty.
+  # NetworkPolicy peers that may send reviews. Anyone if empty, which is safe, since strangers get no verdict. The API
+  # server's calls often arrive from a node's, a gateway's or a proxy's address, and a list without that locks it out.
   reviewsFrom: []
   # Those that may read metrics. Anyone if empty.
   metricsFrom: []
@@ -85,3 +119,5 @@ affinity: {}
 topologySpreadConstraints: []
 podLabels: {}
 podAnnotations: {}
+# On every object but the Namespace.
+commonLabels: {}

@@ -15,7 +15,7 @@ kind: ValidatingAdmissionPolicyBinding
 metadata:
   name: admitd-{{ last . }}
   labels:
-    {{- include "admitd.selector" . | nindent 4 }}
+    {{- include "admitd.labels" (list (first .) dict) | nindent 4 }}
 spec:
   policyName: admitd-{{ last . }}
   validationActions: [Deny]
@@ -25,7 +25,7 @@ kind: ValidatingAdmissionPolicy
 metadata:
   name: admitd-{{ last . }}
   labels:
-    {{- include "admitd.selector" . | nindent 4 }}
+    {{- include "admitd.labels" (list (first .) dict) | nindent 4 }}
 spec:
   failurePolicy: Fail
   matchConditions:

@@ -2,10 +2,15 @@
 app.kubernetes.io/name: admitd
 {{- end }}
 
+{{/* Takes the root and further labels. None can replace the selector's. */}}
+{{- define "admitd.labels" -}}
+{{ merge (include "admitd.selector" . | fromYaml) (last .) (first .).Values.commonLabels | toYaml }}
+{{- end }}
+
 {{- define "admitd.metadata" -}}
 name: admitd
 labels:
-  {{- include "admitd.selector" . | nindent 2 }}
+  {{- include "admitd.labels" (list . dict) | nindent 2 }}
 {{- end }}
 
 {{- define "admitd.namespacedMetadata" -}}
@@ -65,11 +70,17 @@ clientConfig:
 {{- end }}
 {{- end }}
 
+{{/* Which objects a hook is called for. Takes the root and the hook's own match conditions. */}}
 {{- define "admitd.selectors" -}}
-{{- include "admitd.namespaceSelector" (list .) }}
-{{- with .Values.webhook.objectSelector }}
+{{- $webhook := (first .).Values.webhook }}
+{{- include "admitd.namespaceSelector" (list (first .)) }}
+{{- with $webhook.objectSelector }}
   objectSelector:
     {{- toYaml . | nindent 4 }}
+{{- end }}
+{{- with concat (rest .) $webhook.matchConditions }}
+  matchConditions:
+  {{- toYaml . | nindent 2 }}
 {{- end }}
 {{- end }}
 
@@ -80,12 +91,6 @@ clientConfig:
     apiVersions: [v1alpha1]
     resources: [{{ index . 2 }}]
     scope: Namespaced
-{{- end }}
-
-{{- define "admitd.specChanges" -}}
-matchConditions:
-  - name: spec-is-new-or-changed
-    expression: oldObject == null || object.?spec.orValue({}) != oldObject.?spec.orValue({})
 {{- end }}
 
 {{/* CEL: whether the stored status has a value that the default would not restore. Takes that default. */}}

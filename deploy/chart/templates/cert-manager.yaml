@@ -6,6 +6,8 @@ kind: Issuer
 metadata:
   name: admitd-self-signed
   namespace: {{ .Release.Namespace | quote }}
+  labels:
+    {{- include "admitd.labels" (list . dict) | nindent 4 }}
 spec:
   selfSigned: {}
 ---
@@ -14,6 +16,8 @@ kind: Certificate
 metadata:
   name: admitd-ca
   namespace: {{ .Release.Namespace | quote }}
+  labels:
+    {{- include "admitd.labels" (list . dict) | nindent 4 }}
 spec:
   isCA: true
   commonName: admitd CA

@@ -8,18 +8,17 @@ spec:
   strategy:
     type: RollingUpdate
     rollingUpdate:
-      maxUnavailable: 0
-      maxSurge: 1
+      {{- /* On the host's network a further replica needs a further node, which there may not be. */}}
+      {{- $mustMakeRoom := and .Values.hostNetwork (gt (int .Values.replicas) 1) }}
+      maxUnavailable: {{ ternary 1 0 $mustMakeRoom }}
+      maxSurge: {{ ternary 0 1 $mustMakeRoom }}
   selector:
     matchLabels:
       {{- include "admitd.selector" . | nindent 6 }}
   template:
     metadata:
       labels:
-        {{- include "admitd.selector" . | nindent 8 }}
-        {{- with .Values.podLabels }}
-        {{- toYaml . | nindent 8 }}
-        {{- end }}
+        {{- include "admitd.labels" (list . .Values.podLabels) | nindent 8 }}
       annotations:
         # The file is read at start, so a change must replace the Pods.
         checksum/config: {{ toYaml .Values.config | sha256sum | quote }}
@@ -30,11 +29,11 @@ spec:
       serviceAccountName: admitd
       terminationGracePeriodSeconds: 30
       securityContext:
-        runAsNonRoot: true
-        runAsUser: 65532
-        runAsGroup: 65532
-        seccompProfile:
-          type: RuntimeDefault
+        {{- toYaml .Values.podSecurityContext | nindent 8 }}
+      {{- if .Values.hostNetwork }}
+      hostNetwork: true
+      dnsPolicy: ClusterFirstWithHostNet
+      {{- end }}
       {{- $replicas := dict "matchLabels" (include "admitd.selector" . | fromYaml) }}
       {{- if not .Values.topologySpreadConstraints }}
       # Not by zone too: the scheduler would then not spread over nodes that have none.
@@ -61,13 +60,14 @@ spec:
       {{- end }}
       containers:
       - name: admitd
-        image: "{{ .Values.image.repository }}:{{ .Values.image.tag | default .Chart.AppVersion }}"
+        image: "{{ .Values.image.repository }}:{{ .Values.image.tag | default .Chart.AppVersion }}{{ with .Values.image.digest }}@{{ . }}{{ end }}"
         imagePullPolicy: {{ .Values.image.pullPolicy }}
         args:
         - serve
-        - --listen=:8443
-        - --ops-listen=:8080
+        - --listen=:{{ .Values.ports.https }}
+        - --ops-listen=:{{ .Values.ports.ops }}
         - --namespace=$(POD_NAMESPACE)
+        - --log-level={{ .Values.logLevel }}
         - --config=/etc/admitd/config/config.yaml
         # An image too old to serve the secret paths stops at this flag, and so replaces no replica that works.
         - --secret-lifetime=10m
@@ -82,17 +82,23 @@ spec:
         {{- if .Values.tls.clientCA }}
         - --client-ca-file=/etc/admitd/config/client-ca.crt
         {{- end }}
+        {{- with .Values.extraArgs }}
+        {{- toYaml . | nindent 8 }}
+        {{- end }}
         env:
         - name: POD_NAMESPACE
           valueFrom:
             fieldRef:
               apiVersion: v1
               fieldPath: metadata.namespace
+        {{- with .Values.extraEnv }}
+        {{- toYaml . | nindent 8 }}
+        {{- end }}
         ports:
         - name: https
-          containerPort: 8443
+          containerPort: {{ .Values.ports.https }}
         - name: ops
-          containerPort: 8080
+          containerPort: {{ .Values.ports.ops }}
         readinessProbe:
           httpGet:
             path: /readyz
@@ -108,10 +114,7 @@ spec:
         resources:
           {{- toYaml .Values.resources | nindent 10 }}
         securityContext:
-          allowPrivilegeEscalation: false
-          readOnlyRootFilesystem: true
-          capabilities:
-            drop: [ALL]
+          {{- toYaml .Values.securityContext | nindent 10 }}
         volumeMounts:
         - name: config
           mountPath: /etc/admitd/config

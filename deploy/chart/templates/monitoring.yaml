@@ -5,7 +5,7 @@ metadata:
   name: admitd
   namespace: {{ .Release.Namespace | quote }}
   labels:
-    {{- merge (include "admitd.selector" . | fromYaml) .Values.serviceMonitor.labels | toYaml | nindent 4 }}
+    {{- include "admitd.labels" (list . .Values.serviceMonitor.labels) | nindent 4 }}
 spec:
   selector:
     matchLabels:
@@ -21,7 +21,7 @@ metadata:
   name: admitd
   namespace: {{ .Release.Namespace | quote }}
   labels:
-    {{- merge (include "admitd.selector" . | fromYaml) .Values.prometheusRule.labels | toYaml | nindent 4 }}
+    {{- include "admitd.labels" (list . .Values.prometheusRule.labels) | nindent 4 }}
 spec:
   {{- .Files.Get "alerts.yaml" | trim | nindent 2 }}
 {{- end }}
@@ -33,7 +33,7 @@ metadata:
   name: admitd-dashboard
   namespace: {{ .Release.Namespace | quote }}
   labels:
-    {{- merge (include "admitd.selector" . | fromYaml) .Values.dashboard.labels | toYaml | nindent 4 }}
+    {{- include "admitd.labels" (list . .Values.dashboard.labels) | nindent 4 }}
 data:
   admitd.json: |
     {{- .Files.Get "dashboard.json" | trim | nindent 4 }}

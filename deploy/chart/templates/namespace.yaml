@@ -4,5 +4,5 @@ kind: Namespace
 metadata:
   name: {{ .Release.Namespace | quote }}
   labels:
-    pod-security.kubernetes.io/enforce: restricted
+    pod-security.kubernetes.io/enforce: {{ ternary "privileged" "restricted" .Values.hostNetwork }}
 {{- end }}

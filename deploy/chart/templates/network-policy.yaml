@@ -9,7 +9,7 @@ spec:
       {{- include "admitd.selector" . | nindent 6 }}
   policyTypes: [Ingress]
   ingress:
-  {{- range $port, $peers := dict "8443" .Values.networkPolicy.reviewsFrom "8080" .Values.networkPolicy.metricsFrom }}
+  {{- range $port, $peers := dict "https" .Values.networkPolicy.reviewsFrom "ops" .Values.networkPolicy.metricsFrom }}
   - ports:
     - port: {{ $port }}
       protocol: TCP

@@ -1,5 +1,6 @@
 {{- $features := include "admitd.features" . | fromYaml }}
 {{- $policy := ternary .Values.webhook.failurePolicy "Ignore" $features.writes }}
+{{- $specChanges := dict "name" "spec-is-new-or-changed" "expression" "oldObject == null || object.?spec.orValue({}) != oldObject.?spec.orValue({})" }}
 {{- $codeco := "codeco.he-codeco.eu" }}
 {{- $katalyst := "workload.katalyst.kubewharf.io" -}}
 apiVersion: admissionregistration.k8s.io/v1
@@ -7,7 +8,7 @@ kind: MutatingWebhookConfiguration
 metadata:
   {{- include "admitd.webhookMetadata" . | nindent 2 }}
 webhooks:
-# Labels, annotations and finalizers, which must stay writable with admitd down. It has no condition,
+# Labels, annotations and finalizers, which must stay writable with admitd down. It has no condition of its own,
 # so that it is called again when a later webhook changes the spec.
 - name: updates.admitd.internal
   failurePolicy: Ignore
@@ -18,7 +19,7 @@ webhooks:
   rules:
   {{ include "admitd.rule" (list "UPDATE" $codeco "codecoapps") }}
   {{ include "admitd.rule" (list "UPDATE" $katalyst "serviceprofiledescriptors") }}
-  {{- include "admitd.selectors" . }}
+  {{- include "admitd.selectors" (list .) }}
 - name: defaults.admitd.internal
   failurePolicy: {{ $policy }}
   timeoutSeconds: {{ .Values.webhook.timeoutSeconds }}
@@ -28,8 +29,7 @@ webhooks:
   rules:
   {{ include "admitd.rule" (list "CREATE, UPDATE" $codeco "codecoapps") }}
   {{ include "admitd.rule" (list "CREATE, UPDATE" $katalyst "serviceprofiledescriptors") }}
-  {{ include "admitd.specChanges" . }}
-  {{- include "admitd.selectors" . }}
+  {{- include "admitd.selectors" (list . $specChanges) }}
 - name: codecoapp-status.admitd.internal
   failurePolicy: {{ $policy }}
   timeoutSeconds: {{ .Values.webhook.timeoutSeconds }}
@@ -38,13 +38,9 @@ webhooks:
   {{- include "admitd.client" . | nindent 2 }}
   rules:
   {{ include "admitd.rule" (list "UPDATE" $codeco "codecoapps/status") }}
-  {{- include "admitd.selectors" . }}
   {{- $measured := include "admitd.holdsMeasuredValue" $features.avgServiceFailure }}
-  {{- if not $features.writes }}
-  matchConditions:
-  - name: no-measured-value
-    expression: {{ printf "!%s" $measured | quote }}
-  {{- end }}
+  {{- $unmeasured := dict "name" "no-measured-value" "expression" (printf "!%s" $measured) }}
+  {{- include "admitd.selectors" (ternary (list .) (list . $unmeasured) $features.writes) }}
 # With warnOnly, only a write that could lose a measured value fails closed. Without it, this hook has no rules, and is
 # there so that it has its path and CA by the time that it is needed.
 - name: codecoapp-measured.admitd.internal
@@ -56,10 +52,7 @@ webhooks:
   {{- if not $features.writes }}
   rules:
   {{ include "admitd.rule" (list "UPDATE" $codeco "codecoapps/status") }}
-  {{- include "admitd.selectors" . }}
-  matchConditions:
-  - name: holds-a-measured-value
-    expression: {{ quote $measured }}
+  {{- include "admitd.selectors" (list . (dict "name" "holds-a-measured-value" "expression" $measured)) }}
   {{- end }}
 {{- if $features.crdHook }}
 - name: codecoapp-crd.admitd.internal
@@ -124,8 +117,7 @@ webhooks:
   {{- if $features.ido }}
   {{ include "admitd.rule" (list "CREATE, UPDATE" "ido.intel.com" "intents, kpiprofiles") }}
   {{- end }}
-  {{ include "admitd.specChanges" . }}
-  {{- include "admitd.selectors" . }}
+  {{- include "admitd.selectors" (list . $specChanges) }}
 - name: spd-status.admitd.internal
   failurePolicy: Ignore
   timeoutSeconds: 3
@@ -133,4 +125,4 @@ webhooks:
   {{- include "admitd.client" . | nindent 2 }}
   rules:
   {{ include "admitd.rule" (list "UPDATE" $katalyst "serviceprofiledescriptors/status") }}
-  {{- include "admitd.selectors" . }}
+  {{- include "admitd.selectors" (list .) }}
