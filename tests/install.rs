@@ -228,7 +228,7 @@ fn no_change_of_the_configuration_fails_a_write_while_the_old_replica_still_runs
             for number in (0..10_000).take_while(|number| *number < 20 || !change.is_finished()) {
                 let name = format!("web-{round}-{number}");
                 cluster.api.create(&spd("default", &name, &name)).ok();
-                assert_eq!(failures(&cluster.api.set_status(&measured, app_status(1)).ok()), failures(&measured));
+                assert_eq!(failures(&cluster.api.set_status(&measured, app_status(2)).ok()), failures(&measured));
             }
             change.join()
         });
