@@ -30,7 +30,7 @@ pub struct Charts(BTreeSet<PathBuf>);
 impl Charts {
     /// Without subcharts, which their parents render.
     pub fn among(files: &[File]) -> Self {
-        let descriptors = files.iter().filter(|file| !file.is_named && file.path.ends_with(DESCRIPTOR));
+        let descriptors = files.iter().filter(|file| file.is_found_as(&[DESCRIPTOR]));
         let all = Self(descriptors.map(|file| file.folder().into()).collect());
         Self(all.0.iter().filter(|folder| !all.covers(folder)).cloned().collect())
     }

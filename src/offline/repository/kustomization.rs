@@ -68,8 +68,7 @@ pub struct Kustomization {
 
 /// Those that no other refers to. Together they cover all, even a cycle.
 pub fn outermost_among(files: &[File]) -> Vec<Kustomization> {
-    let is_kustomization = |file: &&File| !file.is_named && FILE_NAMES.iter().any(|name| file.path.ends_with(name));
-    let own_files = Vec::from_iter(files.iter().filter(is_kustomization));
+    let own_files = Vec::from_iter(files.iter().filter(|file| file.is_found_as(&FILE_NAMES)));
     let mut all: Vec<_> = own_files.par_iter().map(|file| Kustomization::read(&file.absolute)).collect();
     all.retain(|found| found.kind.is_some());
     // One that refers to another has more files than that one.

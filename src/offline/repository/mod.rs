@@ -9,6 +9,7 @@ mod render;
 mod walk;
 
 use std::collections::{BTreeMap, HashSet};
+use std::ffi::OsStr;
 use std::path::{Path, PathBuf};
 
 pub use chart::charts_below;
@@ -63,9 +64,10 @@ impl Repository<'_> {
         let charts = chart::Charts::among(&files);
         files.retain(|file| !charts.renders(file));
         let kustomizations = kustomization::outermost_among(&files);
-        let built: HashSet<&Path> = kustomizations.iter().flat_map(|found| &found.files).map(AsRef::as_ref).collect();
+        let built: HashSet<&OsStr> =
+            kustomizations.iter().flat_map(|found| &found.files).map(|file| file.as_os_str()).collect();
         files.retain(|file| {
-            file.is_named || (file.has_manifest_extension() && !built.contains(file.absolute.as_path()))
+            file.is_named || (file.has_manifest_extension() && !built.contains(file.absolute.as_os_str()))
         });
 
         let mut by_cluster: BTreeMap<BatchId, Vec<Input>> = BTreeMap::new();

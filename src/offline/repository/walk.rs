@@ -25,6 +25,11 @@ impl File {
         self.path.extension().is_some_and(|own| EXTENSIONS.iter().any(|known| own.eq_ignore_ascii_case(known)))
     }
 
+    /// Whether the walk has found it under one of these names.
+    pub fn is_found_as(&self, names: &[&str]) -> bool {
+        !self.is_named && self.path.file_name().is_some_and(|own| names.iter().any(|name| own == *name))
+    }
+
     pub fn folder(&self) -> &Path {
         self.absolute.parent().unwrap_or(&self.absolute)
     }
@@ -92,14 +97,19 @@ pub fn files(path: &Path, project: &Project, flagged: &Exclusions) -> Vec<Result
     // Only what is committed counts, and not one user's own lists, so that all get the same verdict.
     let mut walk = WalkBuilder::new(path);
     walk.standard_filters(false).hidden(true).git_ignore(true).parents(is_in_git).require_git(is_in_git);
-    let found = walk.sort_by_file_name(Ord::cmp).filter_entry(is_wanted).build().filter_map(|entry| match entry {
-        Ok(entry) => {
-            let is_regular = entry.file_type()?.is_file() || (entry.path_is_symlink() && entry.path().is_file());
-            is_regular.then(|| Ok(File { absolute: absolute(entry.path()), path: entry.into_path(), is_named: false }))
-        }
-        // Git too passes over a line of .gitignore that it cannot read.
-        Err(error) if !error.is_io() => None,
-        Err(error) => Some(Err(Unreadable { name: source::shown(path), problem: text::plain(&error.to_string()) })),
-    });
+    let found = walk
+        .sort_by_file_path(|a, b| a.as_os_str().cmp(b.as_os_str()))
+        .filter_entry(is_wanted)
+        .build()
+        .filter_map(|entry| match entry {
+            Ok(entry) => {
+                let is_regular = entry.file_type()?.is_file() || (entry.path_is_symlink() && entry.path().is_file());
+                is_regular
+                    .then(|| Ok(File { absolute: absolute(entry.path()), path: entry.into_path(), is_named: false }))
+            }
+            // Git too passes over a line of .gitignore that it cannot read.
+            Err(error) if !error.is_io() => None,
+            Err(error) => Some(Err(Unreadable { name: source::shown(path), problem: text::plain(&error.to_string()) })),
+        });
     found.collect()
 }
