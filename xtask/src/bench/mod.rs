@@ -3,6 +3,7 @@
 mod chart;
 mod load;
 mod offline;
+mod overrides;
 mod peers;
 mod repository;
 mod reviews;
@@ -23,6 +24,8 @@ enum Part {
     Status,
     /// Every other review, beside the floor
     Reviews,
+    /// A review with up to 1,000 overrides
+    Overrides,
     /// The reviews that cost most for their size
     Worst,
     /// Writes through the API server
@@ -73,6 +76,7 @@ pub fn run(flags: Flags) -> Result<()> {
     let parts = [
         (Part::Status, reviews::status as fn(&Bench)),
         (Part::Reviews, reviews::others),
+        (Part::Overrides, overrides::run),
         (Part::Worst, worst::run),
         (Part::Writes, writes::run),
         (Part::Scale, scale::run),

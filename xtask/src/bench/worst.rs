@@ -1,10 +1,14 @@
 //! CPU for each megabyte, for the reviews that cost most.
 
-use xtask::replica::Options;
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+
+use xtask::cluster::Cluster;
+use xtask::objects::{app, namespace};
+use xtask::replica::{Options, Replica};
 use xtask::shapes::{self, Shape};
 use xtask::wire;
 
-use super::{Bench, median, table};
+use super::{Bench, median, milliseconds, table};
 
 const LISTED: usize = 8;
 
@@ -35,5 +39,31 @@ pub fn run(bench: &Bench) {
     table(&["Review of 1 MB", "CPU ms for each MB"]);
     rows.iter().for_each(|(cost, name)| println!("| {name} | {cost:.1} |"));
     println!("| The median of {} generated shapes | {:.1} |", costs.len(), median(costs));
+    delay_of_a_neighbour(&cluster, &replica);
     println!("\nPeak memory: {:.0} MiB", replica.process.memory("VmHWM"));
+}
+
+/// While one namespace sends the notorious shapes without pause.
+fn delay_of_a_neighbour(cluster: &Cluster, replica: &Replica) {
+    cluster.api.create(&namespace("neighbour")).ok();
+    let requests =
+        shapes::notorious().into_iter().map(|shape| wire::post(&cluster.hook_path(shape.route), shape.body.as_bytes()));
+    let (requests, peer) = (Vec::from_iter(requests), cluster.peer(replica));
+    table(&["A neighbour's write", "Longest of 30, alone, ms", "Beside 30 connections of those, ms"]);
+    for services in [2, 2_000] {
+        let object = app("neighbour", "shop", services);
+        let longest = || (0..30).map(|_| milliseconds(|| drop(cluster.api.dry_run(&object).ok()))).fold(0.0, f64::max);
+        let (alone, is_done) = (longest(), AtomicBool::new(false));
+        let flood = |request: &[u8]| {
+            let mut link = peer.connect().unwrap();
+            (0..10_000).take_while(|_| !is_done.load(Relaxed) && link.exchange(request).is_ok()).count()
+        };
+        let beside = std::thread::scope(|scope| {
+            requests.iter().cycle().take(30).for_each(|request| drop(scope.spawn(|| flood(request))));
+            let beside = longest();
+            is_done.store(true, Relaxed);
+            beside
+        });
+        println!("| {services} services | {alone:.0} | {beside:.0} |");
+    }
 }
