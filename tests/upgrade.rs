@@ -118,5 +118,9 @@ fn the_new_image_serves_the_old_manifests_and_the_old_image_cannot_replace_it_un
     let deployment = cluster.api.get(DEPLOYMENT).ok();
     let flags = deployment.pointer(ARGUMENTS).unwrap().as_array().unwrap().iter().map(text);
     let mut old_image = std::process::Command::new(&installation.release.binary);
-    assert!(Ran::new(old_image.args(flags).arg("--help").env_clear(), "").failed().contains("--secret-lifetime"));
+    assert!(
+        Ran::new(old_image.args(flags.into_iter().filter(|flag| !flag.contains("$("))).arg("--help").env_clear(), "")
+            .failed()
+            .contains("--secret-lifetime")
+    );
 }
