@@ -2,6 +2,8 @@
 
 use std::sync::LazyLock;
 
+use smallvec::SmallVec;
+
 use crate::findings::{Level, Rule};
 use crate::json::Json;
 use crate::kinds::{self, Context, Kind, Scope, Write};
@@ -22,6 +24,20 @@ pub struct Fault {
     /// As it would be without `warnOnly`.
     pub level: Level,
     pub part: Part,
+}
+
+/// Behind one thin pointer, since every stored object has this field and most have no fault.
+#[derive(Default, PartialEq)]
+pub struct Faults(Option<Box<SmallVec<[Fault; 4]>>>);
+
+impl Faults {
+    pub fn new(faults: &[Fault]) -> Self {
+        Self((!faults.is_empty()).then(|| Box::new(faults.into())))
+    }
+
+    pub fn as_slice(&self) -> &[Fault] {
+        self.0.as_deref().map_or(&[], SmallVec::as_slice)
+    }
 }
 
 impl Fault {

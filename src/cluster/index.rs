@@ -5,9 +5,10 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use foldhash::HashMap;
+use smallvec::SmallVec;
 use tokio::time::Instant;
 
-use super::faults::Fault;
+use super::faults::Faults;
 use crate::findings::{Level, Rule};
 use crate::kinds::{Kind, ObjectName, Target};
 
@@ -16,7 +17,7 @@ pub struct Entry {
     pub generation: i64,
     pub target: Option<Arc<Target>>,
     pub is_undecodable: bool,
-    pub faults: Box<[Fault]>,
+    pub faults: Faults,
     /// The level that sharing its target would have.
     pub conflict_level: Level,
 }
@@ -32,7 +33,7 @@ impl Entry {
 pub struct Index {
     /// With the list during or after which each was last seen.
     objects: BTreeMap<Arc<ObjectName>, (Entry, u32)>,
-    by_target: BTreeMap<Arc<Target>, Vec<Arc<ObjectName>>>,
+    by_target: BTreeMap<Arc<Target>, SmallVec<[Arc<ObjectName>; 1]>>,
     /// The last generation of objects that are gone, by uid. Only kept where targets are claimed.
     departed: Option<HashMap<Box<str>, (i64, Instant)>>,
     list: u32,
@@ -56,7 +57,7 @@ impl Index {
         }
         let name = Arc::new(name);
         if let Some(target) = &entry.target {
-            let names = self.by_target.entry(target.clone()).or_insert_with(|| Vec::with_capacity(1));
+            let names = self.by_target.entry(target.clone()).or_default();
             names.insert(names.partition_point(|other| *other < name), name.clone());
         }
         self.objects.insert(name, (entry, self.list));
@@ -96,9 +97,10 @@ impl Index {
             (namespace.unwrap_or_default(), |own: &str| namespace.is_none_or(|wanted| wanted == own));
         let objects = self.objects.range::<ObjectName, _>(ObjectName::new(first, "")..);
         for (name, (entry, _)) in objects.take_while(|(name, _)| is_wanted(&name.namespace)) {
-            for (position, fault) in entry.faults.iter().enumerate() {
+            let faults = entry.faults.as_slice();
+            for (position, fault) in faults.iter().enumerate() {
                 // Its spec and its status may break the same.
-                if entry.faults[..position].iter().all(|earlier| !std::ptr::eq(earlier.rule(), fault.rule())) {
+                if faults[..position].iter().all(|earlier| !std::ptr::eq(earlier.rule(), fault.rule())) {
                     visit(name, entry, fault.rule(), fault.level);
                 }
             }

@@ -7,7 +7,7 @@ use parking_lot::Mutex;
 use tokio::sync::watch;
 
 use super::crd::{self, Installed};
-use super::faults::{self, Part};
+use super::faults::{self, Faults, Part};
 use super::index::{Entry, Index};
 use super::raw_object::RawObject;
 use super::watch::Event;
@@ -167,7 +167,12 @@ impl Tracked {
         let (uid, generation) = (object.uid(), object.generation());
         // Most events are status writes, which leave a spec as good or bad as it was.
         let same_spec = |old: &&Entry| is_fresh && *old.uid == *uid && old.generation == generation;
-        let known = self.index.lock().get(name).filter(same_spec).map(|old| (old.is_undecodable, old.faults.to_vec()));
+        let known = self
+            .index
+            .lock()
+            .get(name)
+            .filter(same_spec)
+            .map(|old| (old.is_undecodable, old.faults.as_slice().to_vec()));
         let scopes: &[_] = match known {
             Some((false, _)) => &[Scope::StatusTypes],
             _ => &[Scope::SpecTypes, Scope::StatusTypes],
@@ -183,7 +188,7 @@ impl Tracked {
             generation,
             target: target.clone(),
             is_undecodable: undecodable.is_some(),
-            faults: faults.into(),
+            faults: Faults::new(&faults),
             conflict_level: pipeline::conflict_level(self.kind, context),
         };
         let old = self.index.lock().insert(name.clone(), entry);

@@ -51,7 +51,7 @@ fn store(claims: &Claims, name: &str, deployment: &str) {
         generation: 1,
         target: Some(target(deployment).into()),
         is_undecodable: false,
-        faults: [].into(),
+        faults: Default::default(),
         conflict_level: crate::findings::Level::Deny,
     };
     claims.tracked.index.lock().insert(ObjectName::new("shop", name), entry);
