@@ -33,6 +33,16 @@ impl<'t> Excerpt<'t> {
         self.skip()?;
         self.write_key(key);
         self.kept.extend_from_slice(b"null");
+        self.finish()
+    }
+
+    /// The same, with the member's own value.
+    pub fn keep_with_rest(&mut self, key: &[u8]) -> Option<()> {
+        self.write_key(key);
+        self.finish()
+    }
+
+    fn finish(&mut self) -> Option<()> {
         self.kept.extend_from_slice(&self.text[self.parser.offset()..]);
         self.is_complete = true;
         None

@@ -38,7 +38,13 @@ fn excerpt(body: &[u8], annotations: Annotations) -> Option<Vec<u8>> {
     Excerpt::of(body, |review, key| match key {
         b"request" => review.enter(key, |request, key| match key {
             b"subResource" => request.keep(key).map(|value| is_status = value == br#""status""#),
-            b"object" | b"oldObject" if is_status => request.enter(key, name_and_status),
+            b"object" if is_status => request.enter(key, name_and_status),
+            // Little follows this status, so its end need not be found first.
+            b"oldObject" if is_status => request.enter(key, |old, key| match key {
+                b"status" => old.keep_with_rest(key),
+                _ => name_and_status(old, key),
+            }),
+            b"resource" | b"requestKind" | b"requestResource" => request.skip().map(drop),
             b"object" if annotations == Annotations::Unread => request.enter(key, without_annotations),
             b"object" | b"oldObject" => None,
             _ => request.keep(key).map(drop),
