@@ -5,7 +5,7 @@ use std::sync::LazyLock;
 
 use admitd::config::Config;
 use admitd::json::Document;
-use admitd::kinds::{Context};
+use admitd::kinds::Context;
 use admitd::pipeline::{Stage, evaluate};
 use admitd::review::{Annotations, Request, Verdict, interpret, parse};
 use serde_json::Value;
@@ -13,7 +13,9 @@ use serde_json::Value;
 static CONFIG: LazyLock<Config> = LazyLock::new(Config::default);
 
 libfuzzer_sys::fuzz_target!(|body: &[u8]| {
-    let Ok(document) = parse(body, if body.len() % 2 == 0 { Annotations::Needed } else { Annotations::Unread }) else { return };
+    let Ok(document) = parse(body, if body.len() % 2 == 0 { Annotations::Needed } else { Annotations::Unread }) else {
+        return;
+    };
     interpret(document.root(), &CONFIG).ok();
     let Ok(request) = Request::read(document.root(), &CONFIG) else { return };
     let Some(kind) = request.kind else { return };
