@@ -13,7 +13,9 @@ use serde_json::Value;
 static CONFIG: LazyLock<Config> = LazyLock::new(Config::default);
 
 libfuzzer_sys::fuzz_target!(|body: &[u8]| {
-    let Ok(document) = parse(body, if body.len() % 2 == 0 { Annotations::Needed } else { Annotations::Unread }) else {
+    let Ok(document) =
+        parse(body, if body.len().is_multiple_of(2) { Annotations::Needed } else { Annotations::Unread })
+    else {
         return;
     };
     interpret(document.root(), &CONFIG).ok();
