@@ -6,7 +6,7 @@ use anyhow::Context;
 
 use super::config::{self, ConfigFlag};
 use super::output::{Progress, ReportFlags};
-use crate::config::Glob;
+use crate::config::{Config, Glob};
 use crate::findings::Finding;
 use crate::kinds;
 use crate::offline::Outcome;
@@ -50,12 +50,14 @@ fn rule_pattern(text: &str) -> Result<Glob, String> {
 }
 
 impl Flags {
-    fn audit(&self, live: &Live, progress: &Progress) -> anyhow::Result<Vec<Outcome>> {
-        let installed = match self.config.config {
-            Some(_) => None,
-            None => live.unless_forbidden("admitd's configuration", live.config())?.flatten(),
+    fn audit(&self, given: Option<Config>, live: &Live, progress: &Progress) -> anyhow::Result<Vec<Outcome>> {
+        let config = &match given {
+            Some(config) => config,
+            None => {
+                let installed = live.unless_forbidden("admitd's configuration", live.config())?.flatten();
+                installed.map(|source| config::parse(&source)).transpose()?.unwrap_or_default()
+            }
         };
-        let config = &installed.map_or_else(|| self.config.load(), |source| config::parse(&source))?;
         let namespace = if self.all_namespaces { "" } else { self.namespace.as_ref().unwrap_or(&live.namespace) };
         Audit { live, config, namespace, progress: &progress.0 }.run()
     }
@@ -67,9 +69,10 @@ impl Flags {
 }
 
 pub fn run(flags: Flags) -> anyhow::Result<u8> {
+    let given = flags.config.config.as_deref().map(config::read).transpose()?;
     let live = &Live::connect(flags.kubeconfig.as_deref(), flags.context.as_deref())?;
     let mut outcomes =
-        flags.audit(live, &Progress::start()).with_context(|| format!("cannot audit {}", live.address))?;
+        flags.audit(given, live, &Progress::start()).with_context(|| format!("cannot audit {}", live.address))?;
     // What is said of the audit as a whole always shows.
     for outcome in outcomes.iter_mut().filter(|outcome| outcome.subject.is_some()) {
         outcome.diagnostics.retain(|diagnostic| flags.is_wanted(&diagnostic.finding));
