@@ -154,7 +154,7 @@ fn mounted_files_are_reloaded_and_a_bad_pair_is_passed_over() {
     assert_admits(&cluster);
 
     let own_rights = cluster.api.with_token(&cluster.token_of("admitd-system", "admitd"));
-    assert_eq!(own_rights.get(SECRET).code, 403);
+    assert_eq!(own_rights.get(&SECRET.replace("admitd-tls", "own")).code, 403);
 }
 
 #[test]
