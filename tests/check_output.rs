@@ -78,6 +78,11 @@ fn nothing_but_the_field_at_fault_is_shown() {
         let ran = folder.run(&["check", "--format", format, ".", "link.yaml", "secret.yaml", "kindless.yaml"]);
         assert!(ran.code == Some(2) && ran.stdout.contains("Tin") && !ran.stdout.contains("hunter2"), "{ran:?}");
     }
+    let in_brackets = folder.run(&["check", "header.yaml"]).stdout;
+    assert!(
+        in_brackets.contains("header.yaml:12:59\n   |\n12 | ") && in_brackets.contains("  value\n"),
+        "{in_brackets}"
+    );
     let as_config = folder.run(&["check", "--config", "token", "."]);
     assert!(as_config.code == Some(2) && !as_config.stderr.contains("hunter2"), "{as_config:?}");
 }

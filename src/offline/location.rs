@@ -17,7 +17,7 @@ pub struct Location {
 
 /// The field at fault and nothing beside it, since the rest of its line may hold a secret.
 pub struct Excerpt {
-    /// Empty unless the field starts its line.
+    /// Blanks in place of what precedes the field, or of the last of it in a long line.
     pub indentation: String,
     pub field: String,
 }
@@ -43,10 +43,13 @@ impl Location {
         let end = text.floor_char_boundary(range.end.min(range.start + MAX_EXCERPT_BYTES));
         let Some(field) = text[range.start..end].lines().next() else { return Self::point(source, range.start) };
         let start = source.position(range.start);
-        let before = text[..range.start].bytes().rev().take(MAX_EXCERPT_BYTES);
-        let starts_line = before.take_while(|byte| b" -".contains(byte)).count() + 1 == start.column;
+        let before = text[..range.start].chars().rev().take(start.column - 1).take(MAX_EXCERPT_BYTES);
+        let mut indentation = Vec::from_iter(before);
+        if indentation.iter().any(|character| !" -".contains(*character)) {
+            indentation.fill(' ');
+        }
         let excerpt = Excerpt {
-            indentation: if starts_line { text[range.start + 1 - start.column..range.start].into() } else { "".into() },
+            indentation: indentation.into_iter().rev().collect(),
             // One character for one, so that columns stay right.
             field: field.replace(|character| character != '\t' && text::is_disruptive(character), "\u{fffd}"),
         };

@@ -39,7 +39,7 @@ fn render(outcome: &Outcome, diagnostic: &Diagnostic, renderer: &Renderer) -> St
             let label = subject.take().map(|subject| format!("in {subject}"));
             let mark = AnnotationKind::Primary.span(indentation.len()..line.len()).label(label);
             let snippet = Snippet::source(&line).line_start(start.line).annotation(mark);
-            // An excerpt from the middle of a line would give its own column.
+            // An excerpt from far into a line would give its own column.
             match indentation.len() + 1 == start.column {
                 true => group.element(snippet.path(file)),
                 false => group.element(Origin::path(file).line(start.line).char_column(start.column)).element(snippet),
