@@ -73,8 +73,6 @@ pub fn read_settings<T: Default + DeserializeOwned>(
     schema: Value,
     adjust: impl FnOnce(&mut Value) -> Vec<Fault>,
 ) -> Result<T, Vec<ConfigError>> {
-    // kubectl never reads this file, so a stray tab need be no fault.
-    let text = &text.replace('\t', " ");
     let lines = yaml::Lines::new(text);
     let error = |offset, message: String| ConfigError { position: lines.position(text, offset), message };
     let mut document =
@@ -143,6 +141,16 @@ mod tests {
         for text in ["%YAML 1.2\n---\nwarnOnly: true\n---\n", "--- {warnOnly: true}", "warnOnly: true\n\t\nspd: {}"] {
             assert!(parse(text, &general::RULES).unwrap().warn_only, "{text}");
         }
+    }
+
+    #[test]
+    fn a_value_is_read_as_the_standard_says() {
+        let read = |text| {
+            let schema = json!({"type": "object", "properties": {"a": {"type": "array"}}});
+            read_settings::<Value>(text, schema, |_| Vec::new()).unwrap()["a"].take()
+        };
+        assert_eq!(read("a: [\"b\\/c\", web-?, 'd\te']"), json!(["b/c", "web-?", "d\te"]));
+        assert_eq!(read("a:\t# why\n\t# not\n-\tb\t\n"), json!(["b"]));
     }
 
     #[test]

@@ -55,7 +55,9 @@ pub fn parse(text: &str, section: &Section, on_item: Option<OnItem<'_>>) -> Resu
     let range = section.range.clone();
     match section.syntax {
         Syntax::Json => Builder::new(JsonEvents::new(text, range), section, on_item).document(),
-        Syntax::Yaml => Builder::new(YamlEvents::new(text, range), section, on_item).document(),
+        Syntax::Yaml | Syntax::StandardYaml => {
+            Builder::new(YamlEvents::new(text, section), section, on_item).document()
+        }
         Syntax::CrowdedSeparator => {
             Err(SyntaxError::new(range.start, "kubectl takes only a comment after ---; go on in the next line"))
         }

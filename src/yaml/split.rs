@@ -6,7 +6,10 @@ use serde::de::IgnoredAny;
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Syntax {
+    /// As kubectl reads it.
     Yaml,
+    /// In a file that kubectl never reads, and where what only kubectl refuses is no fault.
+    StandardYaml,
     /// Known to be valid JSON, in which YAML's rules for tabs, escapes and long keys do not hold.
     Json,
     /// A line that starts with `---` and goes on, which kubectl refuses.
@@ -23,7 +26,7 @@ impl Section {
     /// For a file of one document, which kubectl never reads.
     pub fn whole(text: &str) -> Self {
         let is_json = serde_json::from_str::<IgnoredAny>(text).is_ok();
-        Self { range: 0..text.len(), syntax: if is_json { Syntax::Json } else { Syntax::Yaml } }
+        Self { range: 0..text.len(), syntax: if is_json { Syntax::Json } else { Syntax::StandardYaml } }
     }
 }
 

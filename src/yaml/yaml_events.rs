@@ -7,6 +7,7 @@ use std::ops::Range;
 use libyaml_safer::{Encoding, EventData, Mark, Parser, ScalarStyle};
 
 use super::event::{Event, Events, SyntaxError, Token};
+use super::split::{Section, Syntax};
 use crate::text;
 
 /// Noncharacters, which no text holds, stand in for what only kubectl takes: the backslash of the escape `\'`, and
@@ -24,6 +25,7 @@ pub struct YamlEvents<'a> {
     masks: Vec<usize>,
     /// How many `[` and `{` are open.
     flow_depth: usize,
+    is_for_kubectl: bool,
 }
 
 fn ends_value(text: &str, colon: usize) -> bool {
@@ -31,11 +33,27 @@ fn ends_value(text: &str, colon: usize) -> bool {
         && text[..colon].ends_with(|last: char| last.is_alphanumeric() || !last.is_ascii())
 }
 
+/// The standard allows tabs in a line with no content, and after a list's dash. libyaml does not.
+fn without_idle_tabs(line: &str) -> String {
+    let content = line.trim_start_matches([' ', '\t', '-']);
+    let margin = &line[..line.len() - content.len()];
+    let is_empty = content.trim().is_empty() || content.starts_with('#');
+    if is_empty || margin.trim_start_matches(' ').starts_with('-') {
+        margin.replace('\t', " ") + content
+    } else {
+        line.into()
+    }
+}
+
 impl<'a> YamlEvents<'a> {
-    pub fn new(text: &'a str, range: Range<usize>) -> Self {
+    pub fn new(text: &'a str, section: &Section) -> Self {
+        let (range, is_for_kubectl) = (section.range.clone(), section.syntax == Syntax::Yaml);
         let source = text[range.clone()].trim_start_matches('\u{feff}');
         let mut input = Cow::from(source);
-        if source.contains("\\'") {
+        if !is_for_kubectl && source.contains('\t') {
+            input = String::from_iter(source.split_inclusive('\n').map(without_idle_tabs)).into();
+        }
+        if is_for_kubectl && source.contains("\\'") {
             // In `\\'`, the backslashes belong together.
             let parts = source.split("\\\\").map(|part| part.replace("\\'", &format!("{BACKSLASH_MASK}'")));
             input = Vec::from_iter(parts).join("\\\\").into();
@@ -60,7 +78,7 @@ impl<'a> YamlEvents<'a> {
         let mut parser = Parser::new();
         parser.set_encoding(Encoding::Utf8);
         parser.set_input(BufReader::with_capacity(bytes.len().min(BUFFER_BYTES), Cursor::new(bytes)));
-        Self { text, range: range.end - source.len()..range.end, parser, masks, flow_depth: 0 }
+        Self { text, range: range.end - source.len()..range.end, parser, masks, flow_depth: 0, is_for_kubectl }
     }
 
     fn offset(&self, mark: Mark) -> usize {
@@ -71,10 +89,13 @@ impl<'a> YamlEvents<'a> {
 
     fn scalar(&self, value: String, style: ScalarStyle, range: Range<usize>) -> Result<String, SyntaxError> {
         let written = &self.text[range.clone()];
-        if style == ScalarStyle::DoubleQuoted && written.split("\\\\").any(|part| part.contains("\\/")) {
+        if self.is_for_kubectl
+            && style == ScalarStyle::DoubleQuoted
+            && written.split("\\\\").any(|part| part.contains("\\/"))
+        {
             return Err(SyntaxError::new(range.start, "kubectl does not know the escape \\/; write / alone"));
         }
-        if style == ScalarStyle::Plain && self.flow_depth > 0 && value.contains('?') {
+        if self.is_for_kubectl && style == ScalarStyle::Plain && self.flow_depth > 0 && value.contains('?') {
             return Err(SyntaxError::new(range.start, "within [ ] or { }, a value with ? needs quotes"));
         }
         if self.masks.is_empty() {

@@ -66,5 +66,6 @@ fn is_simple(text: &str) -> bool {
 
 /// Whether it is a string without quotes too, unlike `None`'s neighbour `No`, or `2`.
 fn reads_as_text(text: &str) -> bool {
-    yaml::parse(text, &yaml::Section::whole(text), None).is_ok_and(|parsed| parsed.value == text)
+    yaml::parse(text, &yaml::Section { range: 0..text.len(), syntax: yaml::Syntax::Yaml }, None)
+        .is_ok_and(|parsed| parsed.value == text)
 }
