@@ -159,7 +159,7 @@ fn mounted_files_are_reloaded_and_a_bad_pair_is_passed_over() {
 
 #[test]
 #[ignore = "needs helm"]
-fn with_cert_manager_it_is_ready_once_the_ca_is_injected() {
+fn with_cert_manager_it_follows_a_new_ca_and_fails_no_write() {
     let (cluster, authority) = (bare_cluster(), Authority::generate());
     let rendered = from_yaml(
         &render(&cluster, &json!({"tls": {"mode": "cert-manager", "extraNames": ["10.0.0.7", "admitd.example.com"]}}))
@@ -169,8 +169,7 @@ fn with_cert_manager_it_is_ready_once_the_ca_is_injected() {
         rendered.into_iter().partition(|object| object["apiVersion"] == "cert-manager.io/v1");
     cluster.kubectl(&["apply", "-f", "-"], json!({"apiVersion": "v1", "kind": "List", "items": rest})).ok();
 
-    // The test plays cert-manager: it issues the Certificate that the registration points at.
-    assert_eq!(annotation(&cluster.api.get(MUTATING).ok(), "cert-manager.io/inject-ca-from"), "admitd-system/admitd");
+    // The test plays cert-manager: it issues the Certificate.
     let wanted = &for_cert_manager
         .iter()
         .find(|object| object["kind"] == "Certificate" && object["metadata"]["name"] == "admitd")
@@ -179,15 +178,41 @@ fn with_cert_manager_it_is_ready_once_the_ca_is_injected() {
         (&wanted["dnsNames"], &wanted["ipAddresses"]),
         (&json!([SERVICE_NAME, "admitd.example.com"]), &json!(["10.0.0.7"]))
     );
-    let (pair, metadata) =
-        (authority.issue(&[SERVICE_NAME]), json!({"namespace": "admitd-system", "name": wanted["secretName"]}));
-    cluster.api.create(&json!({"apiVersion": "v1", "kind": "Secret", "metadata": metadata, "stringData": {"tls.crt": pair.certificate, "tls.key": pair.key}})).ok();
-    let replica = cluster.spawn(&Options::default());
+    let issued_by = |authority: &Authority| {
+        let Pair { certificate, key } = authority.issue(&[SERVICE_NAME]);
+        [("tls.crt", certificate), ("tls.key", key), ("ca.crt", authority.pem())]
+    };
+    let metadata = json!({"namespace": "admitd-system", "name": wanted["secretName"]});
+    let data = Value::from_iter(issued_by(&authority));
+    cluster.api.create(&json!({"apiVersion": "v1", "kind": "Secret", "metadata": metadata, "stringData": data})).ok();
+    let replica = serve(&cluster);
+    assert_eq!(cluster.ca_bundle(), authority.pem());
+
+    let first = served(&cluster.peer(&replica));
+    under_load(&cluster, || {
+        let renewed = issued_by(&Authority::generate()).map(|(name, pem)| (name.into(), pem.into()));
+        mount(&replica.root.join("etc/admitd/tls"), renewed);
+        wait_until("the new certificate", || served(&cluster.peer(&replica)) != first);
+    });
+    cluster.route([&replica]);
+    assert_admits(&cluster);
+    wait_until("the old CA's mark", || cluster.ca_bundle().starts_with("admitd removes this CA at "));
+}
+
+#[test]
+fn without_a_ca_file_it_leaves_the_bundle_to_others() {
+    let (cluster, authority) = (installed_cluster(), Authority::generate());
+    let Pair { certificate, key } = authority.issue(&[SERVICE_NAME]);
+    let files = folder::Folder::with(&[("cert", &certificate), ("key", &key)]);
+    let [certificate, key] = ["cert", "key"].map(|name| format!("--tls-{name}-file={}", files.path(name).display()));
+    let replica = cluster.spawn(&flags(&[&certificate, &key]));
     wait_until("the reason", || replica.ops("/readyz").text().contains("caBundle is empty"));
-    cluster.inject_ca(&authority.pem());
+    let bundle = Authority::generate().pem() + &authority.pem();
+    cluster.inject_ca(&bundle);
     let replica = replica.ready();
     cluster.route([&replica]);
     assert_admits(&cluster);
+    assert_eq!(cluster.ca_bundle(), bundle);
 }
 
 #[test]

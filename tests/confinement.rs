@@ -36,15 +36,16 @@ fn owner() -> Value {
     json!([{"apiVersion": "v1", "kind": "Namespace", "name": "gone", "uid": "1"}])
 }
 
-fn assert_registration_is_confined(cluster: &Cluster, owns_ca: bool) {
+fn assert_registration_is_confined(cluster: &Cluster) {
     for (path, route, other_route) in [(MUTATING, "/mutate", "/validate"), (VALIDATING, "/validate", "/mutate")] {
         let (secret, hook) = (format!("admitd-{}", "7".repeat(32)), cluster.api.get(path).ok()["webhooks"][0].take());
         let client = |field: &str, value: Value| set(&format!("/webhooks/0/clientConfig{field}"), value);
-        let mut allowed = vec![
+        let allowed = [
+            client("/caBundle", "AAAA".into()),
             client("/service/path", format!("{route}/{secret}").into()),
             set("/metadata/annotations/admitd~1next-secret", json!(secret)),
         ];
-        let mut denied = vec![
+        let denied = [
             set("/webhooks/0/rules/0/resources/-", "secrets".into()),
             set("/webhooks/0/timeoutSeconds", 30.into()),
             set("/webhooks/0/matchConditions", json!([{"name": "never", "expression": "false"}])),
@@ -65,7 +66,6 @@ fn assert_registration_is_confined(cluster: &Cluster, owns_ca: bool) {
             set("/metadata/finalizers", json!(["example.com/hold"])),
             set("/metadata/ownerReferences", owner()),
         ];
-        (if owns_ca { &mut allowed } else { &mut denied }).push(client("/caBundle", "AAAA".into()));
         assert_confined(cluster, path, "registration", &allowed, &denied);
     }
 }
@@ -75,7 +75,7 @@ fn assert_all_is_confined(cluster: Cluster) {
     cluster.install();
     let _replica = serve(&cluster);
     cluster.wait_for_crd_field();
-    assert_registration_is_confined(&cluster, true);
+    assert_registration_is_confined(&cluster);
 
     let changes = [
         (app("default", "shop", 1), "/spec/qosClass", json!("Gold")),
@@ -122,19 +122,6 @@ fn the_account_can_change_only_the_secret_the_ca_annotations_and_one_field() {
 #[ignore = "needs Kubernetes 1.30"]
 fn the_account_is_confined_on_the_oldest_release_too() {
     assert_all_is_confined(Cluster::on(Plane::start_release(&tools::oldest_api_server(), &[]), BINARY.as_ref()));
-}
-
-#[test]
-#[ignore = "needs helm"]
-fn with_a_mounted_certificate_it_writes_the_secret_and_may_not_change_the_ca() {
-    let authority = xtask::pki::Authority::generate();
-    let cluster = chart_cluster(json!({"tls": {"mode": "secret", "secretName": "own", "caBundle": authority.pem()}}));
-    let pair = authority.issue(&[SERVICE_NAME]);
-    let metadata = json!({"namespace": "admitd-system", "name": "own"});
-    let data = json!({"tls.crt": pair.certificate, "tls.key": pair.key});
-    cluster.api.create(&json!({"apiVersion": "v1", "kind": "Secret", "metadata": metadata, "stringData": data})).ok();
-    let _replica = serve(&cluster);
-    assert_registration_is_confined(&cluster, false);
 }
 
 #[test]

@@ -45,7 +45,7 @@ pub struct Flags {
     /// The same for its CA
     #[arg(long, value_name = "DURATION", default_value = "87600h", value_parser = lifetime, help_heading = "Certificates")]
     ca_lifetime: Duration,
-    /// Serve this PEM certificate chain, and leave the Secret and caBundle alone
+    /// Serve this PEM certificate chain, and leave the Secret alone
     #[arg(
         long,
         value_name = "FILE",
@@ -57,6 +57,9 @@ pub struct Flags {
     /// The PEM key of --tls-cert-file
     #[arg(long, value_name = "FILE", requires = "tls_cert_file", help_heading = "Certificates")]
     tls_key_file: Option<PathBuf>,
+    /// The PEM CA of --tls-cert-file, which admitd then keeps in the registration's caBundle
+    #[arg(long, value_name = "FILE", requires = "tls_cert_file", help_heading = "Certificates")]
+    tls_ca_file: Option<PathBuf>,
     /// Require a client certificate from this CA on /mutate and /validate
     #[arg(long, value_name = "FILE", help_heading = "Certificates")]
     client_ca_file: Option<PathBuf>,
@@ -98,7 +101,7 @@ pub fn run(flags: Flags) -> anyhow::Result<u8> {
     tracing_subscriber::registry().with(lines).with(Targets::new().with_target("admitd", flags.log_level)).init();
 
     let source = match flags.tls_cert_file.zip(flags.tls_key_file) {
-        Some((certificate, key)) => tls::Source::Files { certificate, key },
+        Some((certificate, key)) => tls::Source::Files(tls::Files { certificate, key, ca: flags.tls_ca_file }),
         None => {
             let service = format!("admitd.{}.svc", flags.namespace);
             let names = [format!("{service}.cluster.local"), service].into_iter().chain(flags.tls_name).collect();

@@ -1,24 +1,15 @@
 //! Decides what the certificate Secret should hold. Later releases must go on reading this form.
 
 use std::collections::BTreeSet;
-use std::net::IpAddr;
 use std::time::Duration;
 
-use base64::prelude::{BASE64_STANDARD, Engine};
 use rcgen::{
     BasicConstraints, CertificateParams, DnType, ExtendedKeyUsagePurpose, IsCa, Issuer, KeyPair, KeyUsagePurpose,
 };
-use rustls::pki_types::CertificateDer;
-use rustls::pki_types::pem::PemObject;
 use time::OffsetDateTime;
-use x509_parser::extensions::GeneralName;
 
+use super::certificate::{BACKDATING, Certificate, OVERLAP};
 use super::identity::Identity;
-
-/// Certificates start this long ago, for API servers whose clock is behind.
-const BACKDATING: i64 = 3_600;
-/// How long an old CA stays trusted beside its successor, for replicas that lag.
-const OVERLAP: i64 = 3_600;
 
 #[derive(Clone)]
 pub struct Plan {
@@ -40,45 +31,6 @@ pub struct Material {
     pub key: String,
 }
 
-struct Certificate {
-    der: CertificateDer<'static>,
-    issued: i64,
-    expiry: i64,
-    names: BTreeSet<String>,
-}
-
-impl Certificate {
-    fn read_all(pem: &str) -> impl Iterator<Item = Self> {
-        CertificateDer::pem_slice_iter(pem.as_bytes()).map_while(Result::ok).filter_map(|der| {
-            let (_, parsed) = x509_parser::parse_x509_certificate(&der).ok()?;
-            let alternatives = parsed.subject_alternative_name().ok()?.map(|extension| &extension.value.general_names);
-            let names = alternatives.into_iter().flatten().filter_map(|name| match name {
-                GeneralName::DNSName(name) => Some(name.to_string()),
-                GeneralName::IPAddress(bytes) => <[u8; 4]>::try_from(*bytes)
-                    .map(IpAddr::from)
-                    .or(<[u8; 16]>::try_from(*bytes).map(IpAddr::from))
-                    .ok()
-                    .map(|address| address.to_string()),
-                _ => None,
-            });
-            let (issued, expiry) =
-                (parsed.validity().not_before.timestamp() + BACKDATING, parsed.validity().not_after.timestamp());
-            Some(Self { names: names.collect(), issued, expiry, der })
-        })
-    }
-
-    /// Renewing after two thirds leaves a third for every replica to follow.
-    fn is_fresh(&self, now: i64) -> bool {
-        now < self.issued + (self.expiry - self.issued) * 2 / 3
-    }
-
-    fn pem(&self) -> String {
-        let encoded = BASE64_STANDARD.encode(&self.der);
-        let lines: Vec<_> = encoded.as_bytes().chunks(64).map(String::from_utf8_lossy).collect();
-        format!("-----BEGIN CERTIFICATE-----\n{}\n-----END CERTIFICATE-----\n", lines.join("\n"))
-    }
-}
-
 fn parameters(names: Vec<String>, common_name: &str, now: i64, expiry: i64) -> anyhow::Result<CertificateParams> {
     let mut parameters = CertificateParams::new(names)?;
     parameters.distinguished_name.push(DnType::CommonName, common_name);
@@ -92,9 +44,8 @@ impl Material {
         Identity::from_pem(self.certificate.as_bytes(), self.key.as_bytes())
     }
 
-    /// The same if all is well, else with what is due, expired or damaged replaced. `last_bundle` is
-    /// what replicas may still depend on, should the Secret have lost it.
-    pub fn renewed(&self, plan: &Plan, last_bundle: &str, now: i64) -> anyhow::Result<Self> {
+    /// The same if all is well, else with what is due, expired or damaged replaced.
+    pub fn renewed(&self, plan: &Plan, now: i64) -> anyhow::Result<Self> {
         let mut next = self.clone();
         let has_its_key = Identity::from_pem(self.bundle.as_bytes(), self.ca_key.as_bytes()).is_ok()
             && KeyPair::from_pem(&self.ca_key).is_ok();
@@ -104,7 +55,7 @@ impl Material {
             let mut ca = parameters(Vec::new(), &name, now, now + plan.ca_lifetime.as_secs() as i64)?;
             ca.is_ca = IsCa::Ca(BasicConstraints::Constrained(0));
             ca.key_usages = vec![KeyUsagePurpose::KeyCertSign, KeyUsagePurpose::DigitalSignature];
-            next.bundle = [ca.self_signed(&key)?.pem(), last_bundle.into(), self.bundle.clone()].join("\n");
+            next.bundle = [ca.self_signed(&key)?.pem(), self.bundle.clone()].join("\n");
             next.ca_key = key.serialize_pem();
         }
 
@@ -153,9 +104,9 @@ mod tests {
     fn through_the_years_a_lagging_leaf_stays_trusted_and_a_renewal_settles() {
         let (plan, mut current, mut ca_keys) = (plan(&["a.svc"]), Material::default(), BTreeSet::new());
         for now in (0..200).map(|step| START + step * 5 * DAY) {
-            let next = current.renewed(&plan, "", now).unwrap();
+            let next = current.renewed(&plan, now).unwrap();
             assert!(is_trusted(&next, &next, now) && (now == START || is_trusted(&current, &next, now)));
-            assert!(next.renewed(&plan, "", now).unwrap() == next);
+            assert!(next.renewed(&plan, now).unwrap() == next);
             assert!(Certificate::read_all(&next.bundle).count() <= 2);
             ca_keys.insert(next.ca_key.clone());
             current = next;
@@ -164,18 +115,9 @@ mod tests {
     }
 
     #[test]
-    fn a_lost_secret_keeps_the_served_leaf_trusted_for_the_overlap_only() {
-        let plan = plan(&["a.svc"]);
-        let served = Material::default().renewed(&plan, "", START).unwrap();
-        let next = Material::default().renewed(&plan, &served.bundle, START).unwrap();
-        assert!(is_trusted(&served, &next, START));
-        assert!(!is_trusted(&served, &next.renewed(&plan, &next.bundle, START + OVERLAP).unwrap(), START + OVERLAP));
-    }
-
-    #[test]
     fn replicas_with_different_names_agree() {
         let (old, new) = (plan(&["a.svc", "10.0.0.1"]), plan(&["a.svc", "karmada.example.com"]));
-        let both = Material::default().renewed(&old, "", START).unwrap().renewed(&new, "", START).unwrap();
-        assert!(both.renewed(&old, "", START).unwrap() == both && both.renewed(&new, "", START).unwrap() == both);
+        let both = Material::default().renewed(&old, START).unwrap().renewed(&new, START).unwrap();
+        assert!(both.renewed(&old, START).unwrap() == both && both.renewed(&new, START).unwrap() == both);
     }
 }

@@ -1,5 +1,7 @@
 //! Certificates: issue, adopt, rotate, reload.
 
+mod bundle;
+mod certificate;
 mod files;
 mod identity;
 mod issue;
@@ -8,6 +10,7 @@ mod serving;
 
 use std::path::PathBuf;
 
+pub use files::Files;
 pub use issue::Plan;
 pub use serving::Serving;
 
@@ -18,7 +21,7 @@ pub enum Source {
     /// Issued by admitd, and shared by its replicas through a Secret.
     Secret(Plan),
     /// Mounted, as from cert-manager.
-    Files { certificate: PathBuf, key: PathBuf },
+    Files(Files),
 }
 
 pub struct Settings {
@@ -33,8 +36,8 @@ impl Settings {
         if let Some(path) = &self.client_ca {
             files::load_client_ca(path, &serving)?;
         }
-        if let Source::Files { certificate, key } = &self.source {
-            files::load_pair(certificate, key, &serving)?;
+        if let Source::Files(mounted) = &self.source {
+            mounted.load(&serving)?;
         }
         Ok(serving)
     }
@@ -44,9 +47,7 @@ impl Settings {
         let certificate = async {
             match &self.source {
                 Source::Secret(plan) => secret::maintain(plan, serving, cluster).await,
-                Source::Files { certificate, key } => {
-                    files::poll("reload the certificate", || files::load_pair(certificate, key, serving)).await
-                }
+                Source::Files(mounted) => files::poll("reload the certificate", || mounted.load(serving)).await,
             }
         };
         let client_ca = async {
@@ -54,6 +55,6 @@ impl Settings {
                 files::poll("reload the client CA", || files::load_client_ca(path, serving)).await;
             }
         };
-        tokio::join!(certificate, client_ca, serving.adopt_offers(cluster));
+        tokio::join!(certificate, client_ca, bundle::maintain(serving, cluster), serving.adopt_offers(cluster));
     }
 }

@@ -1,12 +1,10 @@
-//! Keeps the one Secret that all replicas share current, and its CA in both webhook configurations.
+//! Keeps the one Secret that all replicas share current.
 
 use std::time::Duration;
 
-use base64::prelude::{BASE64_STANDARD, Engine};
 use k8s_openapi::ByteString;
 use k8s_openapi::api::core::v1::Secret;
 use kube::api::{self, Api, ObjectMeta};
-use serde_json::json;
 use tokio::sync::Notify;
 use tokio::time::sleep;
 
@@ -15,8 +13,6 @@ use super::issue::Material;
 use super::{Plan, Serving};
 use crate::cluster::Cluster;
 use crate::cluster::client::{ApiError, call, patch_params};
-use crate::cluster::registration::Registration;
-use crate::json::Patch;
 use crate::retry::{FailureLog, backoff};
 
 const NAME: &str = "admitd-tls";
@@ -25,27 +21,30 @@ const KEYS: [&str; 4] = ["ca.crt", "ca.key", "tls.crt", "tls.key"];
 pub async fn maintain(plan: &Plan, serving: &Serving, cluster: &Cluster) {
     let (secrets, changed) = (Api::namespaced(cluster.client.clone(), &cluster.namespace), Notify::new());
     let keep = async {
-        let (mut known, mut registration) = (Material::default(), cluster.registration.subscribe());
-        let (log, mut failures) = (FailureLog::new("keep the certificate and its caBundle current"), 0);
+        let mut registration = cluster.registration.subscribe();
+        let (log, mut failures) = (FailureLog::new("keep the certificate current"), 0);
         loop {
             registration.mark_unchanged();
-            if let Err(error) = reconcile(plan, &secrets, &mut known, serving, cluster).await {
-                failures += 1;
-                // A conflict means that another replica was quicker.
-                if error.downcast_ref().and_then(ApiError::code) != Some(409) {
-                    log.failed(&error);
+            let known = match reconcile(plan, &secrets, serving, cluster).await {
+                Ok(known) => known,
+                Err(error) => {
+                    failures += 1;
+                    // A conflict means that another replica was quicker.
+                    if error.downcast_ref().and_then(ApiError::code) != Some(409) {
+                        log.failed(&error);
+                    }
+                    tokio::select! {
+                        () = sleep(backoff(failures, Duration::from_secs(5))) => continue,
+                        _ = registration.changed() => continue,
+                    }
                 }
-                tokio::select! {
-                    () = sleep(backoff(failures, Duration::from_secs(5))) => continue,
-                    _ = registration.changed() => continue,
-                }
-            }
+            };
             failures = 0;
             log.succeeded();
             let due = async {
                 loop {
                     sleep((plan.lifetime / 30).min(Duration::from_secs(60))).await;
-                    if !known.renewed(plan, "", now()).is_ok_and(|next| next == known) {
+                    if !known.renewed(plan, now()).is_ok_and(|next| next == known) {
                         break;
                     }
                 }
@@ -60,20 +59,18 @@ pub async fn maintain(plan: &Plan, serving: &Serving, cluster: &Cluster) {
     tokio::join!(cluster.watches.run_one("secret", secrets.clone(), NAME, |_| changed.notify_one()), keep);
 }
 
+/// Returns what the Secret now holds.
 async fn reconcile(
     plan: &Plan,
     secrets: &Api<Secret>,
-    known: &mut Material,
     serving: &Serving,
     cluster: &Cluster,
-) -> anyhow::Result<()> {
-    // Read before the Secret, and patched only if unchanged, so that a slow replica cannot put an old
-    // bundle back.
+) -> anyhow::Result<Material> {
     let registration = cluster.registration.borrow().clone();
     let secret = match call(secrets.get_opt(NAME)).await? {
         Some(secret) => secret,
         // Nothing may outlive an uninstall.
-        None if registration.each().all(|(_, configuration)| configuration.is_none()) => return Ok(()),
+        None if registration.each().all(|(_, configuration)| configuration.is_none()) => return Ok(Material::default()),
         // RBAC can limit an apply to one name, which it cannot do for a plain create.
         None => {
             let labels = [("app.kubernetes.io/name".into(), "admitd".into())].into();
@@ -96,7 +93,7 @@ async fn reconcile(
     );
     plan.names.sort();
     plan.names.dedup();
-    let next = stored.renewed(&plan, &known.bundle, now())?;
+    let next = stored.renewed(&plan, now())?;
     if next != stored {
         let values =
             [&next.bundle, &next.ca_key, &next.certificate, &next.key].map(|pem| ByteString(pem.clone().into()));
@@ -112,24 +109,7 @@ async fn reconcile(
             "updated the Secret {NAME}"
         );
     }
+    serving.publish(&next.bundle)?;
     serving.offer(next.identity()?);
-    *known = next;
-    Ok(publish_bundle(&known.bundle, &registration, cluster).await?)
-}
-
-async fn publish_bundle(bundle: &str, registration: &Registration, cluster: &Cluster) -> Result<(), ApiError> {
-    for (kind, configuration) in registration.each().filter_map(|(kind, configuration)| Some((kind, configuration?))) {
-        let mut patch = Patch::default();
-        for hook in configuration.hooks.iter().filter(|hook| hook.ca_bundle != bundle.as_bytes()) {
-            patch.add(
-                &["webhooks", &hook.position.to_string(), "clientConfig", "caBundle"],
-                json!(BASE64_STANDARD.encode(bundle)),
-            );
-        }
-        if !patch.is_empty() {
-            patch.add(&["metadata", "resourceVersion"], json!(configuration.resource_version));
-            kind.patch(&cluster.client, patch.into_operations()).await?;
-        }
-    }
-    Ok(())
+    Ok(next)
 }

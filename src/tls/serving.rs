@@ -13,6 +13,7 @@ use rustls::sign::SingleCertAndKey;
 use tokio::sync::watch;
 use tokio::time::{Instant, sleep};
 
+use super::certificate::Certificate;
 use super::identity::{Identity, PROVIDER, now, roots};
 use crate::cluster::Cluster;
 use crate::cluster::registration::{NAME, Registration};
@@ -25,6 +26,8 @@ const EXPIRY_MARGIN: i64 = 1;
 #[derive(Default)]
 pub struct Serving {
     offered: watch::Sender<Option<Identity>>,
+    /// What this replica keeps in `caBundle`. Empty where someone else writes that.
+    pub(super) authorities: watch::Sender<Vec<Certificate>>,
     state: RwLock<State>,
 }
 
@@ -63,8 +66,20 @@ impl Serving {
 
     /// Why the API server would not accept the certificate in use, if it would not.
     pub fn distrust(&self, cluster: &Cluster) -> Option<String> {
-        let identity = self.state.read().identity.clone();
-        check_trust(identity.as_ref(), &cluster.registration.borrow(), now()).err().map(|error| format!("{error:#}"))
+        check_trust(self.identity().as_ref(), &cluster.registration.borrow(), now())
+            .err()
+            .map(|error| format!("{error:#}"))
+    }
+
+    pub(super) fn identity(&self) -> Option<Identity> {
+        self.state.read().identity.clone()
+    }
+
+    pub(super) fn publish(&self, bundle: &str) -> anyhow::Result<()> {
+        let next = Vec::from_iter(Certificate::read_all(bundle));
+        anyhow::ensure!(!next.is_empty(), "there is no certificate in PEM form");
+        self.authorities.send_if_modified(|known| std::mem::replace(known, next) != *known);
+        Ok(())
     }
 
     pub(super) fn offer(&self, identity: Identity) {
@@ -88,7 +103,7 @@ impl Serving {
         let mut offers = self.offered.subscribe();
         let (mut trusted_since, mut is_explained) = (None, false);
         loop {
-            let (offered, current) = (offers.borrow_and_update().clone(), self.state.read().identity.clone());
+            let (offered, current) = (offers.borrow_and_update().clone(), self.identity());
             if offered == current {
                 (trusted_since, is_explained) = (None, false);
                 offers.changed().await.ok();

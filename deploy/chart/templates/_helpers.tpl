@@ -33,17 +33,13 @@ ido: {{ dig "ido" "enabled" $defaults.ido.enabled $config }}
 
 {{- define "admitd.webhookMetadata" -}}
 {{ include "admitd.metadata" . }}
-{{- $annotations := deepCopy .Values.webhook.annotations }}
-{{- if eq .Values.tls.mode "cert-manager" }}
-{{- $_ := set $annotations "cert-manager.io/inject-ca-from" (printf "%s/admitd" .Release.Namespace) }}
-{{- end }}
-{{- with $annotations }}
+{{- with .Values.webhook.annotations }}
 annotations:
   {{- toYaml . | nindent 2 }}
 {{- end }}
 {{- end }}
 
-{{/* What all hooks share. admitd writes the path, and whoever injects caBundle is its only owner. */}}
+{{/* What all hooks share. admitd writes the path and caBundle, so no upgrade takes them away. */}}
 {{- define "admitd.client" -}}
 admissionReviewVersions: [v1]
 clientConfig:
@@ -51,9 +47,6 @@ clientConfig:
     name: admitd
     namespace: {{ .Release.Namespace | quote }}
     port: 443
-  {{- if eq .Values.tls.mode "secret" }}
-  caBundle: {{ required "tls.mode=secret needs tls.caBundle" .Values.tls.caBundle | b64enc }}
-  {{- end }}
 {{- end }}
 
 {{/* Takes the root and further namespaces to leave out. Exempt ones stay writable with admitd down. */}}

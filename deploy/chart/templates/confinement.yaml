@@ -1,5 +1,4 @@
 {{- if .Values.confinement.enabled }}
-{{- $ownsCA := eq .Values.tls.mode "self-managed" }}
 {{- $bookkeeping := list "generation" "managedFields" "resourceVersion" -}}
 {{ include "admitd.confinement" (list . "registration") }}
   - name: secretPath
@@ -22,12 +21,12 @@
   - message: admitd may not add, remove or reorder hooks
     reason: Forbidden
     expression: variables.hooks.map(hook, hook.name) == variables.oldHooks.map(hook, hook.name)
-  - message: admitd may change nothing in a hook but the path{{ if $ownsCA }} and caBundle{{ end }}
+  - message: admitd may change nothing in a hook but the path and caBundle
     reason: Forbidden
     expression: >-
       variables.hooks.all(hook, variables.oldHooks.all(old, old.name != hook.name ||
       {{- include "admitd.equalExcept" (list "hook" "old" "clientConfig") | nindent 6 }}
-      && {{ include "admitd.equalExcept" (concat (list "hook.clientConfig" "old.clientConfig" "service" "url") ($ownsCA | ternary (list "caBundle") list)) | indent 6 | trim }}
+      && {{ include "admitd.equalExcept" (list "hook.clientConfig" "old.clientConfig" "service" "url" "caBundle") | indent 6 | trim }}
       && {{ include "admitd.equalExcept" (list "hook.clientConfig.?service.orValue({})" "old.clientConfig.?service.orValue({})" "path") | indent 6 | trim }}))
   - message: admitd may only put a secret in a path that is absent or holds one
     reason: Forbidden

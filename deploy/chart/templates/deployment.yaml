@@ -78,6 +78,7 @@ spec:
         {{- else }}
         - --tls-cert-file=/etc/admitd/tls/tls.crt
         - --tls-key-file=/etc/admitd/tls/tls.key
+        - --tls-ca-file=/etc/admitd/{{ eq .Values.tls.mode "secret" | ternary "config" "tls" }}/ca.crt
         {{- end }}
         {{- if .Values.tls.clientCA }}
         - --client-ca-file=/etc/admitd/config/client-ca.crt
