@@ -2,6 +2,7 @@
 
 mod bench;
 mod demo;
+mod dist;
 mod generate;
 mod podspec;
 
@@ -33,6 +34,8 @@ enum Task {
     Podspec,
     /// Build the last release, which the tests of an upgrade otherwise do first
     LastRelease,
+    /// Make a release's files in target/dist
+    Dist(dist::Flags),
     /// Measure admitd beside its peers
     Bench(bench::Flags),
 }
@@ -46,29 +49,29 @@ fn main() -> Result<()> {
             println!("{}", xtask::release::last().binary.display());
             Ok(())
         }
+        Task::Dist(flags) => dist::run(flags),
         Task::Bench(flags) => bench::run(flags),
     }
 }
 
-/// Builds one binary of the workspace, and returns its path.
-fn build(name: &str, profile: &str) -> Result<PathBuf> {
+/// Cargo, in the repository's root.
+fn cargo() -> Command {
     let mut cargo = Command::new(env!("CARGO"));
-    cargo.args([
-        "build",
-        "--workspace",
-        "--message-format=json-render-diagnostics",
-        "--bin",
-        name,
-        "--profile",
-        profile,
-    ]);
     // Build scripts watch the variables that `cargo run` has set for this program, and would run again.
     for (key, _) in std::env::vars_os().filter(|(key, _)| {
         ["CARGO_PKG_", "CARGO_MANIFEST_"].iter().any(|prefix| key.to_string_lossy().starts_with(prefix))
     }) {
         cargo.env_remove(key);
     }
-    let output = cargo.current_dir(xtask::repository("")).stderr(Stdio::inherit()).output()?;
+    cargo.current_dir(xtask::repository(""));
+    cargo
+}
+
+/// Builds one binary of the workspace, and returns its path.
+fn build(name: &str, profile: &str) -> Result<PathBuf> {
+    let mut cargo = cargo();
+    cargo.args(["build", "--workspace", "--message-format=json-render-diagnostics"]);
+    let output = cargo.args(["--bin", name, "--profile", profile]).stderr(Stdio::inherit()).output()?;
     ensure!(output.status.success(), "cannot build {name}");
     let messages = serde_json::Deserializer::from_slice(&output.stdout).into_iter::<serde_json::Value>();
     messages
