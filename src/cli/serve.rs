@@ -116,9 +116,7 @@ pub fn run(flags: Flags) -> anyhow::Result<u8> {
         secret_lifetime: flags.secret_lifetime,
         shutdown_delay: flags.shutdown_delay,
     };
-    // Once a block this large has been freed, glibc keeps the memory of large reviews for the next one,
-    // instead of returning it to the kernel and faulting it in again each time.
-    drop(std::hint::black_box(Vec::<u8>::with_capacity(2 << 20)));
+    server::allocator::tune();
     // One thread answers more reviews than an API server can send, and threads cost memory and wake-ups.
     // The watches and repair run on the main thread beside it.
     tokio::runtime::Builder::new_multi_thread().worker_threads(1).enable_all().build()?.block_on(async {

@@ -1,6 +1,7 @@
 //! One replica: routes, limits, readiness and shutdown.
 
 mod admission;
+pub mod allocator;
 mod connections;
 mod examiner;
 mod intake;
@@ -150,6 +151,7 @@ pub async fn run(settings: Settings, cluster: Cluster) -> anyhow::Result<()> {
             replica.cluster.follow(&replica.repair),
             replica.callers.maintain(&replica.cluster),
             settings.tls.maintain(&replica.serving, &replica.cluster),
+            allocator::return_free_memory(),
             once_ready
         );
     };
