@@ -30,6 +30,7 @@ fn a_malformed_or_oversized_review_is_refused_with_its_cause() {
             answer.text()
         );
     }
+    assert_eq!(peer.post("/", " ".repeat(7 << 20)).code(), 404);
     // The declared length is enough.
     assert_eq!(
         peer.connect()
@@ -91,24 +92,8 @@ fn a_flood_stays_within_the_charts_memory_limit_while_ordinary_reviews_are_answe
     let replica = serve(&cluster);
     allow_many_files();
     let (peer, is_done) = (cluster.peer(&replica), AtomicBool::new(false));
-    let filled = |services: String| {
-        review(&with(app("default", "flood", 1), SERVICES, "FILL".into()), None, "")
-            .to_string()
-            .replace("\"FILL\"", &services)
-    };
-    let exponent = with(
-        spd("default", "flood", "web"),
-        "/status",
-        with(spd_status(2_000, "1m"), "/aggMetrics/0/items/0/containers/0/usage/cpu", "1e-999999999".into()),
-    );
-    let bodies = [
-        filled(format!("\"{}\"", "x".repeat((8 << 20) - 2_000))),
-        filled(format!("[{}{{}}]", "{},".repeat(490_000))),
-        filled(format!("[{}0]", "0,".repeat(500_000))),
-        filled("[".repeat(4 << 20)),
-        review(&exponent, Some(&exponent), "status").to_string(),
-    ];
-    let requests = bodies.map(|body| wire::post(&cluster.hook_path("/validate"), body.as_bytes()));
+    let requests =
+        xtask::shapes::oversized().map(|shape| wire::post(&cluster.hook_path(shape.route), shape.body.as_bytes()));
 
     let _half_open = Vec::from_iter((0..600).map(|_| TcpStream::connect(replica.address).unwrap()));
     let _slow = at_once(60, |sender| {

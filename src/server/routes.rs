@@ -61,9 +61,11 @@ impl Routes for &'static Replica {
     async fn respond(&self, request: Request<Incoming>, connection: &Connection) -> Response {
         let (parts, body) = request.into_parts();
         let route = match Route::of(parts.uri.path()) {
-            None => return StatusCode::NOT_FOUND.into_response(),
-            Some(_) if parts.method != Method::POST => return StatusCode::METHOD_NOT_ALLOWED.into_response(),
-            Some(route) => route,
+            Some(route) if parts.method == Method::POST => route,
+            other => {
+                intake::discard(body);
+                return other.map_or(StatusCode::NOT_FOUND, |_| StatusCode::METHOD_NOT_ALLOWED).into_response();
+            }
         };
         let deadline = Instant::now() + time_allowed(parts.uri.query());
         if let Route::Admission(hook) = route {

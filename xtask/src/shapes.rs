@@ -178,3 +178,25 @@ pub fn notorious() -> Vec<Shape> {
         ),
     ]
 }
+
+/// At the limits of size, values and nesting, or past them.
+pub fn oversized() -> [Shape; 5] {
+    let filled = |services: String| {
+        review(&with(app(NAMESPACE, "flood", 1), "/spec/codecoapp-msspec", "FILL".into()), None, "")
+            .to_string()
+            .replace("\"FILL\"", &services)
+    };
+    let exponent = with(
+        spd(NAMESPACE, "flood", "web"),
+        "/status",
+        with(spd_status(2_000, "1m"), "/aggMetrics/0/items/0/containers/0/usage/cpu", "1e-999999999".into()),
+    );
+    let bodies = [
+        filled(format!("\"{}\"", "x".repeat((8 << 20) - 2_000))),
+        filled(format!("[{}{{}}]", "{},".repeat(490_000))),
+        filled(format!("[{}0]", "0,".repeat(500_000))),
+        filled("[".repeat(4 << 20)),
+        review(&exponent, Some(&exponent), "status").to_string(),
+    ];
+    bodies.map(|body| Shape { name: "oversized".into(), route: "/validate", body })
+}
