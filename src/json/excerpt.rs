@@ -1,7 +1,7 @@
 //! Copies chosen members out of JSON text. Skipping a value takes a quarter of the time that parsing it does.
 
-use sonic_rs::Read;
 use sonic_rs::parser::Parser;
+use sonic_rs::reader::{Read, Reader};
 
 /// Each method answers `None` where the text has another form than it expects.
 pub struct Excerpt<'t> {
@@ -26,6 +26,11 @@ impl<'t> Excerpt<'t> {
     /// Visits the members of the map that `text` starts with, as far as they go, and keeps nothing.
     pub fn peek(text: &'t [u8], visit: impl FnMut(&mut Self, &'t [u8]) -> Option<()>) {
         Self::new(text, 64).members(visit);
+    }
+
+    /// How much of the text has been read.
+    pub fn offset(&self) -> usize {
+        self.parser.offset()
     }
 
     /// Puts null in the place of the member's value, keeps all that follows unread, and so ends the visit.
@@ -65,6 +70,15 @@ impl<'t> Excerpt<'t> {
     /// Checks no more than where the value ends.
     pub fn skip(&mut self) -> Option<&'t [u8]> {
         self.parser.skip_one(false).ok().map(|(value, _)| value)
+    }
+
+    /// The same, but many times quicker where the value is the map `likely`.
+    pub fn skip_likely(&mut self, likely: &'t [u8]) -> Option<&'t [u8]> {
+        if likely.starts_with(b"{") && self.text[self.parser.offset()..].starts_with(likely) {
+            self.parser.read.eat(likely.len());
+            return Some(likely);
+        }
+        self.skip()
     }
 
     fn members(&mut self, mut visit: impl FnMut(&mut Self, &'t [u8]) -> Option<()>) -> Option<()> {

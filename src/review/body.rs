@@ -34,15 +34,19 @@ pub fn namespace(start: &[u8]) -> &str {
 /// Most reviews are of a status, and most of their text is two copies of a spec that no hook reads then. The API server
 /// writes `subResource` before the objects. `None` where there is nothing to leave out.
 fn excerpt(body: &[u8], annotations: Annotations) -> Option<Vec<u8>> {
-    let mut is_status = false;
+    let (mut is_status, mut skipped) = (false, Skipped::default());
     Excerpt::of(body, |review, key| match key {
         b"request" => review.enter(key, |request, key| match key {
             b"subResource" => request.keep(key).map(|value| is_status = value == br#""status""#),
-            b"object" if is_status => request.enter(key, name_and_status),
+            b"object" if is_status => request.enter(key, |new, key| match key {
+                // With so small a spec, finding this status's end would cost more than it saves.
+                b"status" if new.offset() < body.len() / 8 => None,
+                _ => name_and_status(new, key, &mut skipped),
+            }),
             // Little follows this status, so its end need not be found first.
             b"oldObject" if is_status => request.enter(key, |old, key| match key {
                 b"status" => old.keep_with_rest(key),
-                _ => name_and_status(old, key),
+                _ => name_and_status(old, key, &mut skipped),
             }),
             b"resource" | b"requestKind" | b"requestResource" => request.skip().map(drop),
             b"object" if annotations == Annotations::Unread => request.enter(key, without_annotations),
@@ -64,11 +68,20 @@ fn without_annotations(object: &mut Excerpt<'_>, key: &[u8]) -> Option<()> {
     }
 }
 
-fn name_and_status(object: &mut Excerpt<'_>, key: &[u8]) -> Option<()> {
+/// The large parts of one object, which a status write leaves as they are in the other.
+#[derive(Default)]
+struct Skipped<'t> {
+    annotations: &'t [u8],
+    spec: &'t [u8],
+}
+
+fn name_and_status<'t>(object: &mut Excerpt<'t>, key: &[u8], skipped: &mut Skipped<'t>) -> Option<()> {
     match key {
         b"status" => object.keep(key).map(drop),
+        b"spec" => object.skip_likely(skipped.spec).map(|spec| skipped.spec = spec),
         b"metadata" => object.enter(key, |metadata, key| match key {
             b"name" => metadata.keep(key).map(drop),
+            b"annotations" => metadata.skip_likely(skipped.annotations).map(|text| skipped.annotations = text),
             _ => metadata.skip().map(drop),
         }),
         _ => object.skip().map(drop),
@@ -102,6 +115,17 @@ mod tests {
             )),
             json!({"subResource": "status", "object": kept, "oldObject": kept, "dryRun": true})
         );
+    }
+
+    #[test]
+    fn the_old_status_is_found_whether_or_not_the_specs_are_alike() {
+        let specs = [json!({"a": "}"}), json!({"a": "}", "b": 1}), json!({}), json!(1), json!(12)];
+        for (new, old) in specs.iter().flat_map(|new| specs.iter().map(move |old| (new, old))) {
+            let object = |spec, status| json!({"metadata": {"annotations": spec}, "spec": spec, "status": status});
+            let (new, old) = (object(new, "new"), object(old, "old"));
+            let request = request_of(&format!(r#""subResource":"status","object":{new},"oldObject":{old}"#));
+            assert_eq!(request["oldObject"], json!({"metadata": {}, "status": "old"}));
+        }
     }
 
     #[test]

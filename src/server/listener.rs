@@ -12,7 +12,7 @@ use hyper::body::Incoming;
 use hyper::header::{CONNECTION, HeaderValue};
 use hyper::service::service_fn;
 use hyper_util::rt::{TokioIo, TokioTimer};
-use tokio::io::{AsyncRead, AsyncWrite, AsyncWriteExt};
+use tokio::io::{AsyncRead, AsyncWrite, AsyncWriteExt, BufReader};
 use tokio::net::{TcpListener, TcpStream};
 use tokio::time::{sleep, timeout};
 use tokio_rustls::TlsAcceptor;
@@ -72,6 +72,8 @@ impl<R: Routes> Listener<R> {
         stream.set_nodelay(true).ok();
         let Some(serving) = &self.tls else { return self.serve(stream, connection, stop).await };
         let Some(config) = serving.config() else { return };
+        // rustls alone would make a system call for every 4 KiB.
+        let stream = BufReader::with_capacity(BUFFER_BYTES, stream);
         let handshake = tokio::select! {
             biased;
             handshake = timeout(HANDSHAKE_TIME, TlsAcceptor::from(config).accept(stream)) => handshake,

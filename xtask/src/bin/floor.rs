@@ -34,7 +34,7 @@ async fn main() -> anyhow::Result<()> {
     loop {
         let (stream, _) = listener.accept().await?;
         stream.set_nodelay(true)?;
-        let handshake = acceptor.accept(stream);
+        let handshake = acceptor.accept(tokio::io::BufReader::with_capacity(16 << 10, stream));
         tokio::spawn(async move {
             let stream = hyper_util::rt::TokioIo::new(handshake.await.ok()?);
             hyper::server::conn::http1::Builder::new()
