@@ -4,6 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 use std::time::Duration;
 
+use compact_str::CompactString;
 use foldhash::HashMap;
 use smallvec::SmallVec;
 use tokio::time::Instant;
@@ -38,7 +39,7 @@ pub struct Index {
     departed: Option<HashMap<Box<str>, (i64, Instant)>>,
     list: u32,
     /// The namespaces whose faults may have changed. Only kept once someone asks.
-    changed: Option<BTreeSet<Box<str>>>,
+    changed: Option<BTreeSet<CompactString>>,
 }
 
 impl Index {
@@ -78,11 +79,11 @@ impl Index {
     }
 
     /// The first time, all that have objects.
-    pub fn take_changed(&mut self) -> BTreeSet<Box<str>> {
+    pub fn take_changed(&mut self) -> BTreeSet<CompactString> {
         self.changed.replace(BTreeSet::new()).unwrap_or_else(|| self.namespaces())
     }
 
-    pub fn namespaces(&self) -> BTreeSet<Box<str>> {
+    pub fn namespaces(&self) -> BTreeSet<CompactString> {
         BTreeSet::from_iter(self.objects.keys().map(|name| &name.namespace)).into_iter().cloned().collect()
     }
 
@@ -166,6 +167,11 @@ impl Index {
     pub fn has_seen(&self, name: &ObjectName, uid: &str, generation: i64) -> bool {
         let stored = self.get(name).filter(|entry| *entry.uid == *uid).map(|entry| entry.generation);
         stored.or_else(|| Some(self.departed.as_ref()?.get(uid)?.0)).is_some_and(|seen| seen >= generation)
+    }
+
+    /// In the index's own allocation, if it has one.
+    pub fn share(&self, target: Target) -> Arc<Target> {
+        self.by_target.get_key_value(&target).map_or_else(|| target.into(), |(shared, _)| shared.clone())
     }
 
     /// In the order of their names.

@@ -3,6 +3,7 @@
 use std::cell::RefCell;
 use std::time::Duration;
 
+use compact_str::CompactString;
 use futures_util::future::join_all;
 use tokio::time::Instant;
 
@@ -86,7 +87,7 @@ impl Facts for Inquiry<'_> {
         self.read_index(kind, |index| index.targeting(target).take(MAX_TARGETING).cloned().collect())
     }
 
-    fn targets_in(&self, kind: &Kind, namespace: &str, limit: usize) -> Option<Vec<(Target, Box<str>)>> {
+    fn targets_in(&self, kind: &Kind, namespace: &str, limit: usize) -> Option<Vec<(Target, CompactString)>> {
         self.read_index(kind, |index| {
             index.targets_in(namespace).take(limit).map(|(target, name)| (target.clone(), name.name.clone())).collect()
         })

@@ -34,7 +34,7 @@ pub enum Event<K> {
 
 #[derive(Clone, Default)]
 pub struct WatchHealth {
-    /// Whether a first list has completed.
+    /// Whether readiness no longer waits for it.
     pub is_synced: bool,
     pub error: Option<String>,
 }
@@ -77,6 +77,11 @@ impl Watches {
     /// Makes readiness wait for a watch that has not started yet.
     pub fn announce(&self, name: &str) {
         self.update(name, |_| {});
+    }
+
+    /// Ends that wait, before the first list has.
+    pub fn count_as_synced(&self, name: &str) {
+        self.update(name, |health| health.is_synced = true);
     }
 
     pub fn forget(&self, name: &str) {
@@ -162,7 +167,7 @@ impl<K: Resource + Clone + Debug + DeserializeOwned, Handle: FnMut(Event<K>)> Wa
                 (self.handle)(Event::ListStarted);
                 let visit = |object| (self.handle)(Event::Listed(object));
                 let version = list::list(&self.api, &self.selection, Detail::Whole, visit).await?;
-                self.watches.update(self.name, |health| health.is_synced = true);
+                self.watches.count_as_synced(self.name);
                 (self.handle)(Event::ListEnded);
                 Ok(State::Watching { version })
             }

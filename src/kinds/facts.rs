@@ -7,6 +7,8 @@ use std::time::Duration;
 use serde_json::Value;
 
 use super::Kind;
+use compact_str::CompactString;
+
 use crate::config::Resource;
 use crate::json::Json;
 use crate::names;
@@ -14,9 +16,9 @@ use crate::names;
 /// A workload. Its `apiVersion` is no part of it, since Katalyst ignores that when it matches.
 #[derive(Clone, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub struct Target {
-    pub namespace: Box<str>,
-    pub kind: Box<str>,
-    pub name: Box<str>,
+    pub namespace: CompactString,
+    pub kind: CompactString,
+    pub name: CompactString,
 }
 
 impl Target {
@@ -30,10 +32,11 @@ impl Target {
     }
 }
 
+/// A replica holds one for every stored object, so short names take no allocation.
 #[derive(Clone, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub struct ObjectName {
-    pub namespace: Box<str>,
-    pub name: Box<str>,
+    pub namespace: CompactString,
+    pub name: CompactString,
 }
 
 impl ObjectName {
@@ -108,7 +111,7 @@ pub struct ServedKind {
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub enum Question {
     Objects(Query),
-    NamespaceLabels(Box<str>),
+    NamespaceLabels(CompactString),
     ServedKinds,
     /// The 34 of Kubernetes 1.34.
     KubernetesMinor,
@@ -133,7 +136,7 @@ pub trait Facts {
     fn targeting(&self, kind: &Kind, target: &Target) -> Option<Vec<ObjectName>>;
 
     /// The first targets in a namespace that objects of `kind` point at, each with such an object's name.
-    fn targets_in(&self, kind: &Kind, namespace: &str, limit: usize) -> Option<Vec<(Target, Box<str>)>>;
+    fn targets_in(&self, kind: &Kind, namespace: &str, limit: usize) -> Option<Vec<(Target, CompactString)>>;
 
     fn exists(&self, kind: &Kind, name: &ObjectName) -> Option<bool>;
 
@@ -186,7 +189,7 @@ impl Facts for NoFacts {
         None
     }
 
-    fn targets_in(&self, _: &Kind, _: &str, _: usize) -> Option<Vec<(Target, Box<str>)>> {
+    fn targets_in(&self, _: &Kind, _: &str, _: usize) -> Option<Vec<(Target, CompactString)>> {
         None
     }
 

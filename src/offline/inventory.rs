@@ -3,6 +3,7 @@
 use std::sync::{Arc, LazyLock};
 use std::time::Duration;
 
+use compact_str::CompactString;
 use foldhash::{HashMap, HashSet};
 use parking_lot::Mutex;
 use rayon::prelude::*;
@@ -262,7 +263,7 @@ impl Facts for Inventory {
     }
 
     /// Only the hook for Pods asks, which no offline command runs.
-    fn targets_in(&self, _: &Kind, _: &str, _: usize) -> Option<Vec<(Target, Box<str>)>> {
+    fn targets_in(&self, _: &Kind, _: &str, _: usize) -> Option<Vec<(Target, CompactString)>> {
         None
     }
 

@@ -4,6 +4,7 @@ use std::collections::BTreeSet;
 use std::sync::Arc;
 use std::time::Duration;
 
+use compact_str::CompactString;
 use serde_json::{Value, json};
 use xtask::fixtures;
 use xtask::objects::*;
@@ -63,7 +64,7 @@ impl Facts for World {
         Some(holders.map(|(_, name)| ObjectName::new(NAMESPACE, &name)).collect())
     }
 
-    fn targets_in(&self, kind: &Kind, _: &str, limit: usize) -> Option<Vec<(Target, Box<str>)>> {
+    fn targets_in(&self, kind: &Kind, _: &str, limit: usize) -> Option<Vec<(Target, CompactString)>> {
         let held =
             |object| Some(((kind.target)(Document::from_value(object).root(), NAMESPACE)?, name_of(object).into()));
         Some(self.of_kind(kind.kind).filter_map(held).take(limit).collect())

@@ -3,6 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::time::Duration;
 
+use compact_str::CompactString;
 use tokio::time::Instant;
 
 /// Before a Report that someone else changed is put right, or a failed write is tried again. Replicas of two
@@ -21,8 +22,8 @@ pub enum Stored {
 
 #[derive(Default)]
 pub struct Schedule {
-    stored: BTreeMap<Box<str>, Stored>,
-    due: BTreeMap<Box<str>, Instant>,
+    stored: BTreeMap<CompactString, Stored>,
+    due: BTreeMap<CompactString, Instant>,
     /// Whether `stored` reflects a whole list.
     is_listed: bool,
 }
@@ -33,13 +34,13 @@ impl Schedule {
     }
 
     /// `with_objects` are the namespaces that may need a Report.
-    pub fn end_list(&mut self, with_objects: BTreeSet<Box<str>>) {
+    pub fn end_list(&mut self, with_objects: BTreeSet<CompactString>) {
         self.is_listed = true;
         let known = Vec::from_iter(self.stored.keys().cloned());
         known.into_iter().chain(with_objects).for_each(|namespace| self.look_in(namespace, Duration::ZERO));
     }
 
-    pub fn observe(&mut self, namespace: Box<str>, stored: Option<Stored>) {
+    pub fn observe(&mut self, namespace: CompactString, stored: Option<Stored>) {
         match stored {
             Some(stored) => self.stored.insert(namespace.clone(), stored),
             None => self.stored.remove(&namespace),
@@ -48,12 +49,12 @@ impl Schedule {
     }
 
     /// After `delay`, unless it is due sooner.
-    pub fn look_in(&mut self, namespace: Box<str>, delay: Duration) {
+    pub fn look_in(&mut self, namespace: CompactString, delay: Duration) {
         let time = Instant::now() + delay;
         self.due.entry(namespace).and_modify(|due| *due = time.min(*due)).or_insert(time);
     }
 
-    pub fn take_due(&mut self) -> Vec<Box<str>> {
+    pub fn take_due(&mut self) -> Vec<CompactString> {
         let (now, is_listed) = (Instant::now(), self.is_listed);
         self.due.extract_if(.., |_, due| is_listed && *due <= now).map(|(namespace, _)| namespace).collect()
     }

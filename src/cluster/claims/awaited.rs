@@ -3,6 +3,7 @@
 
 use std::collections::HashMap;
 
+use compact_str::CompactString;
 use tokio::time::Instant;
 
 use crate::kinds::Target;
@@ -20,7 +21,7 @@ pub enum Full {
 #[derive(Default)]
 pub struct Awaited {
     /// By namespace, each with the time of its claim.
-    targets: HashMap<Box<str>, HashMap<Target, Instant>>,
+    targets: HashMap<CompactString, HashMap<Target, Instant>>,
     count: usize,
 }
 

@@ -2,6 +2,7 @@
 
 use std::fmt::Write;
 
+use compact_str::CompactString;
 use k8s_openapi::api::coordination::v1::{Lease, LeaseSpec};
 use kube::ResourceExt;
 use kube::api::ObjectMeta;
@@ -31,11 +32,11 @@ impl Attempt {
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct Claim {
-    pub holder: Box<str>,
+    pub holder: CompactString,
     pub attempts: Box<[Attempt]>,
     /// The Lease's own, for preconditions. Empty before it is stored.
     pub uid: Box<str>,
-    pub resource_version: Box<str>,
+    pub resource_version: CompactString,
 }
 
 fn key(target: &Target) -> String {
@@ -52,7 +53,7 @@ pub fn name(prefix: &str, target: &Target) -> String {
 
 /// The target of a Lease, if it is a claim under its proper name.
 pub fn target(prefix: &str, lease: &Lease) -> Option<Target> {
-    let [namespace, kind, object]: [Box<str>; 3] = serde_json::from_str(lease.annotations().get(TARGET)?).ok()?;
+    let [namespace, kind, object]: [CompactString; 3] = serde_json::from_str(lease.annotations().get(TARGET)?).ok()?;
     Some(Target { namespace, kind, name: object }).filter(|target| Some(name(prefix, target)) == lease.metadata.name)
 }
 

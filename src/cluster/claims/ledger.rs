@@ -1,6 +1,7 @@
 //! What this replica knows of the claims: the watched Leases, and since when it knows each attempt.
 
 use std::collections::{BTreeMap, HashMap, HashSet};
+use std::sync::Arc;
 use std::time::Duration;
 
 use k8s_openapi::api::coordination::v1::Lease;
@@ -16,8 +17,8 @@ use crate::kinds::{ObjectName, Target};
 /// How long an attempt is remembered that only a live read has shown, and the watch has not.
 const UNWATCHED_MEMORY: Duration = Duration::from_secs(600);
 
-/// Each with the list during or after which it was last seen.
-type Watched = BTreeMap<Target, (Claim, u32)>;
+/// Each with the list during or after which it was last seen. Attempts that the index has seen stored are left out.
+type Watched = BTreeMap<Arc<Target>, (Claim, u32)>;
 
 #[derive(Default)]
 pub struct Ledger {
@@ -30,6 +31,11 @@ pub struct Ledger {
 
 fn is_seen(index: &Index, target: &Target, claim: &Claim, attempt: &Attempt) -> bool {
     index.has_seen(&ObjectName::new(&target.namespace, &claim.holder), &attempt.uid, attempt.generation)
+}
+
+fn forget_seen(index: &Index, target: &Target, claim: &mut Claim) {
+    let unseen = claim.attempts.iter().filter(|attempt| !is_seen(index, target, claim, attempt));
+    claim.attempts = unseen.cloned().collect();
 }
 
 fn holder_has(index: &Index, target: &Target, claim: &Claim) -> bool {
@@ -53,13 +59,14 @@ impl Ledger {
             Event::ListStarted => self.list = self.list.wrapping_add(1),
             Event::Listed(lease) | Event::Changed(lease) => {
                 let Some(target) = lease::target(prefix, lease) else { return };
-                let claim = Claim::read(lease);
+                let mut claim = Claim::read(lease);
+                forget_seen(index, &target, &mut claim);
                 self.unfinished(index, &target, &claim);
                 // A listed claim may be left from an object that is long gone, which is no sign of forgery.
                 if matches!(event, Event::Changed(_)) && !has_appeared(index, &target, &claim) {
                     self.awaited.insert(&target);
                 }
-                self.claims.insert(target, (claim, self.list));
+                self.claims.insert(index.share(target), (claim, self.list));
             }
             Event::Deleted(lease) => {
                 if let Some(target) = lease::target(prefix, lease) {
@@ -102,14 +109,12 @@ impl Ledger {
     /// Drops what is no longer needed, and returns the targets whose holder lacks them.
     pub fn tidy(&mut self, index: &Index) -> Vec<Target> {
         let mut unseen = HashSet::new();
-        for (target, (claim, _)) in &self.claims {
-            for attempt in &claim.attempts {
-                if is_seen(index, target, claim, attempt) {
-                    self.first_seen.remove(&attempt.review);
-                } else {
-                    unseen.insert(&attempt.review);
-                }
+        for (target, (claim, _)) in self.claims.iter_mut().filter(|(_, (claim, _))| !claim.attempts.is_empty()) {
+            for attempt in claim.attempts.iter().filter(|attempt| is_seen(index, target, claim, attempt)) {
+                self.first_seen.remove(&attempt.review);
             }
+            forget_seen(index, target, claim);
+            unseen.extend(claim.attempts.iter().map(|attempt| &attempt.review));
         }
         self.first_seen.retain(|review, since| unseen.contains(review) || since.elapsed() < UNWATCHED_MEMORY);
         self.first_seen.shrink_to_fit();
@@ -117,7 +122,7 @@ impl Ledger {
         self.claims
             .iter()
             .filter(|(target, (claim, _))| !holder_has(index, target, claim))
-            .map(|(target, _)| target.clone())
+            .map(|(target, _)| Target::clone(target))
             .collect()
     }
 }

@@ -29,7 +29,7 @@ use super::client::{ApiError, call};
 use super::index::Index;
 use super::raw_object::RawObject;
 use super::tracked::Tracked;
-use super::watch::Watches;
+use super::watch::{Event, Watches};
 use crate::config::Config;
 use crate::kinds::Target;
 use crate::quota::Quota;
@@ -92,7 +92,13 @@ impl Claims {
                 watches.announce("leases");
                 self.tracked.wait_until_complete().await;
                 let selection = ListParams::default().labels(&format!("{}={}", lease::LABEL, self.prefix));
-                let handle = |event| self.with_ledger(|ledger, index| ledger.apply(event, self.prefix, index));
+                let handle = |event| {
+                    // A claim reads its Lease live, so readiness needs only the proof that they can be read.
+                    if matches!(event, Event::Listed(_)) {
+                        watches.count_as_synced("leases");
+                    }
+                    self.with_ledger(|ledger, index| ledger.apply(event, self.prefix, index));
+                };
                 watches.run("leases", self.leases.clone(), selection, handle).await;
             }
         };

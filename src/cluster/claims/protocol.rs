@@ -3,6 +3,7 @@
 
 use std::time::Duration;
 
+use compact_str::CompactString;
 use k8s_openapi::api::coordination::v1::Lease;
 use kube::api::PostParams;
 use tokio::time::{Instant, sleep, timeout, timeout_at};
@@ -27,7 +28,7 @@ const MAX_CACHED_RIVALS: usize = 8;
 /// A write that asks for a target.
 pub struct ClaimRequest {
     pub target: Target,
-    pub name: Box<str>,
+    pub name: CompactString,
     /// A creation that will fail if its name is taken. A server-side apply turns into an update instead.
     pub needs_free_name: bool,
     pub attempt: Attempt,
@@ -39,7 +40,7 @@ pub struct ClaimRequest {
 #[derive(Debug)]
 pub enum Availability {
     Free,
-    TakenBy(Box<str>),
+    TakenBy(CompactString),
     NameTaken,
     /// With the reason for a retry.
     Busy(&'static str),
@@ -176,7 +177,7 @@ impl Claims {
     }
 
     /// The cached objects that have the request's name or target. The cache only says where to look.
-    fn cached_rivals(&self, request: &ClaimRequest) -> Vec<Box<str>> {
+    fn cached_rivals(&self, request: &ClaimRequest) -> Vec<CompactString> {
         let index = self.tracked.index.lock();
         let own = ObjectName::new(&request.target.namespace, &request.name);
         let namesake = index.get(&own).map(|_| &own);

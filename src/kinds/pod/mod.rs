@@ -2,6 +2,7 @@
 
 use std::time::Duration;
 
+use compact_str::CompactString;
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::{LabelSelector, OwnerReference};
 use kube::core::{Selector, SelectorExt};
 use serde::Deserialize;
@@ -63,7 +64,7 @@ fn ask(context: &Context<'_>, query: Query, is_settled: impl Fn(&[Found]) -> boo
     Ok(fresh.unwrap_or(remembered))
 }
 
-fn by_owners(pod: Json<'_>, context: &Context<'_>) -> Result<Option<Box<str>>, Unanswered> {
+fn by_owners(pod: Json<'_>, context: &Context<'_>) -> Result<Option<CompactString>, Unanswered> {
     let mut owners: Vec<OwnerReference> = pod.at(OWNERS).decode().unwrap_or_default();
     for position in 0..MAX_OWNERS {
         let Some(owner) = owners.get(position) else { break };
@@ -97,7 +98,7 @@ fn by_owners(pod: Json<'_>, context: &Context<'_>) -> Result<Option<Box<str>>, U
     Ok(None)
 }
 
-fn by_selector(pod: Json<'_>, context: &Context<'_>) -> Result<Option<Box<str>>, Unanswered> {
+fn by_selector(pod: Json<'_>, context: &Context<'_>) -> Result<Option<CompactString>, Unanswered> {
     let labels: Labels = pod.at(&["metadata", "labels"]).decode().unwrap_or_default();
     // No selector of a workload is empty, so none can match.
     if labels.is_empty() {

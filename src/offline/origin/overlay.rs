@@ -5,6 +5,7 @@ use std::ops::Range;
 use std::path::PathBuf;
 use std::sync::{Arc, OnceLock};
 
+use compact_str::CompactString;
 use serde_json::Value;
 
 use super::Object;
@@ -33,7 +34,7 @@ struct Contents {
 
 struct Written {
     source: Arc<Source>,
-    namespace: Box<str>,
+    namespace: CompactString,
     spans: Spans,
 }
 
