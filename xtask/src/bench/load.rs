@@ -6,7 +6,7 @@ use base64::prelude::{BASE64_STANDARD, Engine};
 use serde_json::Value;
 use xtask::objects::serialize;
 use xtask::process::Process;
-use xtask::wire::{self, Link, Peer};
+use xtask::wire::{self, Link, Message, Peer};
 
 const CONNECTIONS: usize = 16;
 const ROUND: Duration = Duration::from_millis(300);
@@ -30,19 +30,16 @@ impl Contestant<'_> {
         (response, object)
     }
 
-    /// Microseconds of CPU for each review in one round.
+    /// Microseconds of CPU for each review in one round. One thread drives all connections, as in h2load. With a thread
+    /// for each, a quarter of a small review's cost is the kernel waking the client.
     fn round(&self, links: &mut [Link], request: &[u8]) -> f64 {
         let (before, end) = (self.process.cpu(), Instant::now() + ROUND);
-        let send = |link: &mut Link| {
-            (0..1_000_000)
-                .take_while(|sent| *sent == 0 || Instant::now() < end)
-                .map(|_| assert_eq!(link.exchange(request).unwrap().code(), 200))
-                .count()
-        };
-        let count: usize = std::thread::scope(|scope| {
-            let threads = Vec::from_iter(links.iter_mut().map(|link| scope.spawn(|| send(link))));
-            threads.into_iter().map(|thread| thread.join().unwrap()).sum()
-        });
+        let mut count = 0;
+        while count == 0 || Instant::now() < end {
+            links.iter_mut().for_each(|link| link.send(request).unwrap());
+            links.iter_mut().for_each(|link| assert_eq!(Message::read(&mut link.0).unwrap().code(), 200));
+            count += links.len();
+        }
         (self.process.cpu() - before).as_secs_f64() * 1e6 / count as f64
     }
 }
