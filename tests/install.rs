@@ -289,13 +289,7 @@ fn the_values_for_managed_platforms_reach_the_pod_and_the_hooks() {
 #[ignore = "needs helm"]
 fn every_option_renders_the_same_twice_and_applies_and_a_wrong_value_does_not() {
     let cluster = empty_cluster();
-    let stand_in = |kind: &str| {
-        let (group, plural) = ("monitoring.coreos.com", kind.to_lowercase() + "s");
-        let schema = json!({"openAPIV3Schema": {"type": "object", "x-kubernetes-preserve-unknown-fields": true}});
-        let versions = json!([{"name": "v1", "served": true, "storage": true, "schema": schema}]);
-        let spec = json!({"group": group, "scope": "Namespaced", "names": {"kind": kind, "plural": plural}, "versions": versions});
-        with(with(crd("spd"), "/metadata/name", format!("{plural}.{group}").into()), "/spec", spec)
-    };
+    let stand_in = |kind| schemaless_crd("monitoring.coreos.com/v1", kind);
     cluster.add_crds(&[crd("codeco"), stand_in("ServiceMonitor"), stand_in("PrometheusRule")]);
     let on = json!({"enabled": true});
     let values = json!({

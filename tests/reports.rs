@@ -5,18 +5,7 @@ use crate::support::*;
 
 /// Enough of the CRD for admitd. The corpus has the real one.
 fn report_crd() -> Value {
-    let schema = json!({"openAPIV3Schema": {"type": "object", "x-kubernetes-preserve-unknown-fields": true}});
-    json!({
-        "apiVersion": "apiextensions.k8s.io/v1",
-        "kind": "CustomResourceDefinition",
-        "metadata": {"name": "reports.openreports.io"},
-        "spec": {
-            "group": "openreports.io",
-            "scope": "Namespaced",
-            "names": {"kind": "Report", "plural": "reports"},
-            "versions": [{"name": "v1alpha1", "served": true, "storage": true, "schema": schema}],
-        },
-    })
+    schemaless_crd("openreports.io/v1alpha1", "Report")
 }
 
 fn report_of(cluster: &Cluster, namespace: &str) -> Reply {

@@ -23,6 +23,23 @@ pub fn crd(folder: &str) -> Value {
         .remove(0)
 }
 
+/// Stands in for another project's CRD.
+pub fn schemaless_crd(api_version: &str, kind: &str) -> Value {
+    let ((group, version), plural) = (api_version.split_once('/').unwrap(), kind.to_lowercase() + "s");
+    let schema = json!({"openAPIV3Schema": {"type": "object", "x-kubernetes-preserve-unknown-fields": true}});
+    json!({
+        "apiVersion": "apiextensions.k8s.io/v1",
+        "kind": "CustomResourceDefinition",
+        "metadata": {"name": format!("{plural}.{group}")},
+        "spec": {
+            "group": group,
+            "scope": "Namespaced",
+            "names": {"kind": kind, "plural": plural},
+            "versions": [{"name": version, "served": true, "storage": true, "schema": schema}],
+        },
+    })
+}
+
 pub fn crds() -> [Value; 4] {
     ["codeco", "spd", "intent", "kpi_profile"].map(crd)
 }

@@ -53,10 +53,14 @@ pub fn helm() -> PathBuf {
     extra("helm", "kubernetes-helm")
 }
 
+pub fn opa() -> PathBuf {
+    from_conda("opa-1.17", &["opa=1.17"]).expect("cannot install OPA").join("opa")
+}
+
 /// conda-forge has no build of it.
 pub fn kubeconform() -> PathBuf {
     let install = |folder: &Path| {
-        let mut go = Command::new(extra("go", "go"));
+        let mut go = Command::new(extra("go", "go=1.26"));
         go.args(["install", "github.com/yannh/kubeconform/cmd/kubeconform@v0.7.0"]);
         ensure!(go.env("GOBIN", folder).env("CGO_ENABLED", "0").status()?.success(), "{go:?} failed");
         Ok(())

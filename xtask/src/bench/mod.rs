@@ -5,6 +5,8 @@ mod load;
 mod offline;
 mod overrides;
 mod peers;
+mod policy;
+mod reports;
 mod repository;
 mod reviews;
 mod scale;
@@ -20,7 +22,7 @@ use xtask::objects;
 
 #[derive(Clone, Copy, PartialEq, clap::ValueEnum)]
 enum Part {
-    /// Status reviews, beside Go and OPA
+    /// Status reviews, beside Go, controller-runtime and OPA
     Status,
     /// Every other review, beside the floor
     Reviews,
@@ -30,9 +32,13 @@ enum Part {
     Worst,
     /// Writes through the API server
     Writes,
-    /// 20,000 SPDs: memory, start-up, repair and audit
+    /// Status writes through the API server, beside a MutatingAdmissionPolicy
+    Policy,
+    /// OpenReports' Reports for 1,000 and 10,000 apps
+    Reports,
+    /// Up to 100,000 SPDs: memory, start-up, repair and audit
     Scale,
-    /// The start of a replica with 100,000 SPDs
+    /// The start of a replica with 100,000 SPDs that all wait for repair
     Start,
     /// check and mutate
     Offline,
@@ -79,6 +85,8 @@ pub fn run(flags: Flags) -> Result<()> {
         (Part::Overrides, overrides::run),
         (Part::Worst, worst::run),
         (Part::Writes, writes::run),
+        (Part::Policy, policy::run),
+        (Part::Reports, reports::run),
         (Part::Scale, scale::run),
         (Part::Start, scale::start_with_many),
         (Part::Offline, offline::run),
@@ -99,6 +107,10 @@ impl Bench {
         cluster.install();
         cluster
     }
+}
+
+fn in_parallel(range: std::ops::Range<usize>, write: impl Fn(usize) + Sync) {
+    xtask::at_once(8, |lane| range.clone().skip(lane).step_by(8).for_each(&write));
 }
 
 fn table(columns: &[&str]) {

@@ -101,8 +101,10 @@ pub fn run(bench: &Bench) {
     let _replica = cluster.serve(&Options::default());
     let took = milliseconds(|| drop(cluster.kubectl(&["apply", "--dry-run=server", "-f", "-"], &sample).ok()));
     println!("\n`kubectl apply --dry-run=server` took {:.1} s for {SAMPLE} of them.", took / 1e3);
-    cluster.kubectl(&["apply", "-f", "-"], &sample).ok();
-    fs::write(folder.path().join("sample.yaml"), sample.replace("TCP", "UDP")).unwrap();
-    let live = run(&format!("check sample.yaml --live --kubeconfig {}", cluster.kubeconfig.display()));
-    println!("Once they are stored, `check --live` took {live}.");
+    for (stored, count) in [(0, SAMPLE), (SAMPLE, 10 * SAMPLE)] {
+        super::in_parallel(stored..count, |index| drop(cluster.api.create(&manifest(index)).ok()));
+        fs::write(folder.path().join("live.yaml"), stream((0..count).map(manifest)).replace("TCP", "UDP")).unwrap();
+        let live = run(&format!("check live.yaml --live --kubeconfig {}", cluster.kubeconfig.display()));
+        println!("Once {count} are stored, `check --live` took {live}.");
+    }
 }

@@ -50,19 +50,18 @@ pub fn floor(bench: &Bench, cluster: &Cluster) -> Server {
     start(cluster, "floor", |arguments| with_arguments(&bench.floor, &arguments))
 }
 
-pub fn go(cluster: &Cluster) -> Server {
-    let binary = cluster.folder().join("webhook");
-    let mut build = with_arguments(tools::extra("go", "go"), &["build", "-o"]);
-    Ran::new(build.arg(&binary).arg(repository("xtask/peers/webhook.go")).env("CGO_ENABLED", "0"), "").ok();
-    start(cluster, "go", |arguments| with_arguments(binary, &arguments))
+/// The program in `xtask/peers/{name}`.
+pub fn go(cluster: &Cluster, name: &str) -> Server {
+    let binary = cluster.folder().join(name);
+    let mut build = with_arguments(tools::extra("go", "go=1.26"), &["build", "-o"]);
+    build.arg(&binary).current_dir(repository("xtask/peers").join(name)).env("CGO_ENABLED", "0");
+    Ran::new(&mut build, "").ok();
+    start(cluster, name, |arguments| with_arguments(binary, &arguments))
 }
 
 pub fn opa(cluster: &Cluster) -> Server {
     start(cluster, "opa", |[address, certificate, key]| {
-        let mut opa = with_arguments(
-            tools::extra("opa", "opa"),
-            &["run", "--server", "--skip-version-check", "--log-level=error"],
-        );
+        let mut opa = with_arguments(tools::opa(), &["run", "--server", "--skip-version-check", "--log-level=error"]);
         opa.args(["--addr", address, "--tls-cert-file", certificate, "--tls-private-key-file", key])
             .arg(repository("xtask/peers/policy.rego"));
         opa

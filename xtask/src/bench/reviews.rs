@@ -35,14 +35,16 @@ fn status_review(services: usize, pods: usize, rng: &mut fastrand::Rng) -> Value
 
 pub fn status(bench: &Bench) {
     let cluster = bench.cluster();
-    let (replica, floor, go, opa) =
-        (cluster.serve(&Options::default()), peers::floor(bench, &cluster), peers::go(&cluster), peers::opa(&cluster));
+    let (replica, floor, opa) =
+        (cluster.serve(&Options::default()), peers::floor(bench, &cluster), peers::opa(&cluster));
+    let [go, typed] = ["tuned", "controller-runtime"].map(|name| peers::go(&cluster, name));
     cluster.wait_for_crd_field();
     let (peer, path) = (cluster.peer(&replica), cluster.hook_path("/mutate") + "?timeout=10s");
     let contestants = [
         (&replica.process, &peer, path.as_str()),
         (&go.process, &go.peer, "/"),
         (&opa.process, &opa.peer, "/"),
+        (&typed.process, &typed.peer, "/"),
         (&floor.process, &floor.peer, "/"),
     ]
     .map(|(process, peer, path)| Contestant { process, peer, path });
@@ -50,7 +52,15 @@ pub fn status(bench: &Bench) {
         |field| contestants.each_ref().map(|contestant| format!("{:.1}", contestant.process.memory(field))).join(" | ");
     let idle = memory("VmRSS");
 
-    table(&["Status review", "admitd µs", "Go µs", "OPA µs", "Floor µs", "Go ÷ admitd", "OPA ÷ admitd"]);
+    table(&[
+        "Status review",
+        "admitd µs",
+        "Tuned Go µs",
+        "OPA µs",
+        "controller-runtime µs",
+        "Floor µs",
+        "Tuned Go ÷ admitd",
+    ]);
     let (mut rng, mut results) = (fastrand::Rng::with_seed(1), Vec::new());
     let between = [
         (rng.usize(5..20), rng.usize(5..40)),
@@ -59,7 +69,7 @@ pub fn status(bench: &Bench) {
     ];
     for (services, pods) in [(3, 3)].into_iter().chain(between).chain([(100, 500)]) {
         let review = status_review(services, pods, &mut rng);
-        for (position, contestant) in contestants[..3].iter().enumerate() {
+        for (position, contestant) in contestants[..4].iter().enumerate() {
             let (_, patched) = contestant.ask(&review);
             for entry in patched.pointer(ENTRIES).unwrap().as_array().unwrap() {
                 assert_eq!(
@@ -68,17 +78,16 @@ pub fn status(bench: &Bench) {
                 );
             }
         }
-        let cpu @ [admitd, go, opa, floor]: [f64; 4] =
+        let cpu @ [admitd, go, opa, typed, floor]: [f64; 5] =
             cpu_per_review(&contestants, &review, bench.flags.rounds).try_into().unwrap();
         println!(
-            "| {}: {services} services, {pods} pods | {admitd:.1} | {go:.1} | {opa:.0} | {floor:.1} | {:.1} | {:.0} |",
+            "| {}: {services} services, {pods} pods | {admitd:.1} | {go:.1} | {opa:.0} | {typed:.0} | {floor:.1} | {:.1} |",
             size(&review),
-            go / admitd,
-            opa / admitd
+            go / admitd
         );
         results.push((size(&review), cpu));
     }
-    table(&["Memory, MiB", "admitd", "Go", "OPA", "Floor"]);
+    table(&["Memory, MiB", "admitd", "Tuned Go", "OPA", "controller-runtime", "Floor"]);
     println!("| Idle | {idle} |\n| Peak, after those reviews | {} |", memory("VmHWM"));
     if bench.flags.chart {
         chart::draw([&results[0], &results[results.len() - 1]]);

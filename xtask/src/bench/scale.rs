@@ -1,21 +1,18 @@
 //! Start-up, memory, repair and audit, from an empty cluster to 100,000 SPDs.
 
-use std::ops::Range;
 use std::process::Command;
 
+use serde_json::Value;
+use xtask::client::Reply;
 use xtask::cluster::Cluster;
 use xtask::objects::*;
-use xtask::replica::Options;
-use xtask::{at_once, wait_until};
+use xtask::replica::{Options, Replica};
+use xtask::{wait_for, wait_until};
 
-use super::{Bench, median, milliseconds, offline, peers, table, timed, writes};
+use super::{Bench, in_parallel, median, milliseconds, offline, peers, table, timed, writes};
 
-fn stored_spd(index: usize) -> serde_json::Value {
+fn stored_spd(index: usize) -> Value {
     spd("admitd", &format!("storefront-profile-{index}"), &format!("storefront-{index}"))
-}
-
-fn in_parallel(range: Range<usize>, write: impl Fn(usize) + Sync) {
-    at_once(8, |lane| range.clone().skip(lane).step_by(8).for_each(&write));
 }
 
 fn audit(bench: &Bench, cluster: &Cluster) -> String {
@@ -25,61 +22,91 @@ fn audit(bench: &Bench, cluster: &Cluster) -> String {
     )
 }
 
+/// Each SPD is created through admitd, and so has its hash and its Lease.
 pub fn run(bench: &Bench) {
     let mut cluster = bench.cluster();
-    let start = || timed(|| cluster.spawn(&Options::default()).ready());
-    let (first_start, replica) = start();
+    let (first_start, mut replica) = timed(|| cluster.serve(&Options::default()));
     let mut rows = vec![format!("Start to ready, first install | {:.2} s", first_start.as_secs_f64())];
-    cluster.route([&replica]);
-    let floor = peers::floor(bench, &cluster);
-    writes::register_arms(&cluster, &replica, &floor);
+    cluster.api.create(&namespace("admitd")).ok();
 
-    let hash = |index| cluster.api.read(&stored_spd(index))["metadata"]["annotations"][SPD_HASH].clone();
     let mut created = 0;
-    for count in [2_000, 20_000] {
+    for count in [2_000, 20_000, 100_000] {
         in_parallel(created..count, |index| drop(cluster.api.create(&stored_spd(index)).ok()));
         created = count;
-        rows.push(format!("`audit`, {count} SPDs | {}", audit(bench, &cluster)));
+        rows.push(format!(
+            "{count} SPDs: peak memory while they are created | {:.0} MiB",
+            replica.process.memory("VmHWM")
+        ));
+        rows.push(format!("{count} SPDs: `audit` | {}", audit(bench, &cluster)));
+        drop(replica);
+        let restart;
+        (restart, replica) = timed(|| cluster.serve(&Options::default()));
+        rows.push(format!("{count} SPDs: start to ready | {:.1} s", restart.as_secs_f64()));
+        wait_for_lists(&cluster, &replica, count);
+        // It makes the replica list everything again.
+        cluster.restart_server();
+        wait_for_lists(&cluster, &replica, count + 1);
+        let peak = replica.process.memory("VmHWM");
+        rows.push(format!("{count} SPDs: peak memory through that start and a relist | {peak:.0} MiB"));
     }
-    writes::header();
-    writes::spd_creates(&cluster, &replica, "20,000 stored");
+    rows.extend(repairs(&cluster, &replica));
+    table(&["Work", "Result"]);
+    rows.iter().for_each(|row| println!("| {row} |"));
 
-    let one = |index| {
-        let stale = cluster.api.set_status(&stored_spd(index), spd_status(5, "1m")).ok()["metadata"]["annotations"]
-            [SPD_HASH]
-            .clone();
-        milliseconds(|| wait_until("the repair", || hash(index) != stale))
+    let floor = peers::floor(bench, &cluster);
+    writes::register_arms(&cluster, &replica, &floor);
+    // The new selectors set off another list.
+    wait_for_lists(&cluster, &replica, 0);
+    writes::header();
+    writes::spd_creates(&cluster, &replica, "100,000 stored");
+}
+
+/// Returns once the replica watches SPDs and Leases, which it shows by mending the one and deleting the other.
+fn wait_for_lists(cluster: &Cluster, replica: &Replica, number: usize) {
+    let name = format!("witness-{number}");
+    let witness =
+        wait_for("the witness", || Some(cluster.api.create(&spd("admitd", &name, &name))).filter(Reply::is_ok)).ok();
+    let before = replica.metric("admitd_repairs_total", &["mended"]);
+    cluster.api.set_status(&witness, spd_status(1, "1m")).ok();
+    wait_until("its repair", || replica.metric("admitd_repairs_total", &["mended"]) > before);
+    let deletions = || {
+        cluster
+            .api
+            .get("/metrics")
+            .ok()
+            .as_str()
+            .unwrap()
+            .lines()
+            .find(|line| {
+                line.starts_with("apiserver_request_total")
+                    && line.contains("\"leases\"")
+                    && line.contains("\"DELETE\"")
+            })
+            .map(String::from)
     };
-    rows.push(format!(
-        "From a status write to its hash, median of 15 | {:.2} s",
-        median((0..15).map(one).collect()) / 1e3
-    ));
+    let before = deletions();
+    cluster.api.delete(&witness).ok();
+    wait_until("its Lease to go", || deletions() != before);
+}
+
+fn repairs(cluster: &Cluster, replica: &Replica) -> Vec<String> {
+    let write_status = |index| cluster.api.set_status(&stored_spd(index), spd_status(5, "1m")).ok();
+    let hash = |object: Value| object["metadata"]["annotations"][SPD_HASH].clone();
+    let one = |index| {
+        let stale = hash(write_status(index));
+        milliseconds(|| wait_until("the repair", || hash(cluster.api.read(&stored_spd(index))) != stale))
+    };
+    let delay = median((0..15).map(one).collect()) / 1e3;
+    let mut rows = vec![format!("From a status write to its hash, median of 15 | {delay:.2} s")];
     for burst in [100..200, 1_000..2_000] {
         let (count, before) = (burst.len(), replica.metric("admitd_repairs_total", &["mended"]));
         let took = milliseconds(|| {
-            in_parallel(burst, |index| drop(cluster.api.set_status(&stored_spd(index), spd_status(5, "1m")).ok()));
+            in_parallel(burst, |index| drop(write_status(index)));
             wait_until("the repairs", || replica.metric("admitd_repairs_total", &["mended"]) >= before + count as f64);
         });
         rows.push(format!("A burst of {count} status writes, until all are repaired | {:.1} s", took / 1e3));
     }
-    rows.push(format!("Peak memory while 20,000 SPDs are created | {:.1} MiB", replica.process.memory("VmHWM")));
-
-    drop(replica);
-    let (restart, replica) = start();
-    rows.push(format!("Start to ready, 20,000 SPDs | {:.2} s", restart.as_secs_f64()));
-    // A change of selectors makes it list every object again, and a restart of the API server the Leases too.
-    cluster.restart_server();
-    cluster.edit_hooks(|hook| hook["namespaceSelector"] = serde_json::json!({}));
-    cluster.api.delete(&stored_spd(0)).ok();
-    wait_until("the relist", || {
-        replica.metric("admitd_stored_objects", &["ServiceProfile"]) == cluster_size(created) - 1.0
-    });
-    rows.push(format!(
-        "Peak memory with 20,000 SPDs, through a restart and a relist | {:.1} MiB",
-        replica.process.memory("VmHWM")
-    ));
-    table(&["Work", "Result"]);
-    rows.iter().for_each(|row| println!("| {row} |"));
+    rows
 }
 
 /// They are stored before admitd is installed, so they have no Leases and all wait for repair.
@@ -94,12 +121,7 @@ pub fn start_with_many(bench: &Bench) {
     table(&["Work", "Result"]);
     let (cpu, memory) = (replica.process.cpu().as_secs_f64(), replica.process.memory("VmHWM"));
     println!(
-        "| Start to ready, 100,000 SPDs | {:.1} s, of which {cpu:.1} s are admitd's CPU; {memory:.0} MiB |",
+        "| Start to ready, 100,000 SPDs that all wait for repair | {:.1} s, of which {cpu:.1} s are admitd's CPU; {memory:.0} MiB |",
         took.as_secs_f64()
     );
-}
-
-/// With those that the timed creates have added.
-fn cluster_size(created: usize) -> f64 {
-    (created + writes::WRITES * 3) as f64
 }

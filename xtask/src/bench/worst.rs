@@ -8,7 +8,7 @@ use xtask::replica::{Options, Replica};
 use xtask::shapes::{self, Shape};
 use xtask::wire;
 
-use super::{Bench, median, milliseconds, table};
+use super::{Bench, median, milliseconds, table, timed};
 
 const LISTED: usize = 8;
 
@@ -40,7 +40,9 @@ pub fn run(bench: &Bench) {
     rows.iter().for_each(|(cost, name)| println!("| {name} | {cost:.1} |"));
     println!("| The median of {} generated shapes | {:.1} |", costs.len(), median(costs));
     delay_of_a_neighbour(&cluster, &replica);
-    println!("\nPeak memory: {:.0} MiB", replica.process.memory("VmHWM"));
+    let (took, ()) =
+        timed(|| xtask::wait_until("the memory to be returned", || replica.process.memory("VmRSS") < 32.0));
+    println!("\nPeak memory: {:.0} MiB, and under 32 MiB {took:.0?} later", replica.process.memory("VmHWM"));
 }
 
 /// While one namespace sends the notorious shapes without pause.

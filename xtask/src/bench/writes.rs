@@ -10,19 +10,28 @@ use xtask::wait_until;
 use super::peers::{self, Server};
 use super::{Bench, median, milliseconds, table};
 
-pub const WRITES: usize = 600;
+const WRITES: usize = 600;
 /// Each has a namespace of its name, and its own copy of the registration.
 const ARMS: [&str; 3] = ["admitd", "floor", "patching-floor"];
 
-/// Registers all three by URL, so that no proxy's time dilutes the difference.
-pub fn register_arms(cluster: &Cluster, replica: &Replica, floor: &Server) {
+fn point(hook: &mut Value, arm: &str, url: String) {
+    hook["clientConfig"] = json!({"url": url, "caBundle": hook["clientConfig"]["caBundle"]});
+    hook["namespaceSelector"] = json!({"matchLabels": {"kubernetes.io/metadata.name": arm}});
+}
+
+/// For the namespace `admitd` alone, and by URL, so that no proxy's time dilutes the difference.
+pub fn call_directly(cluster: &Cluster, replica: &Replica) {
     cluster.wait_for_crd_field();
-    let point = |hook: &mut Value, arm: &str, url: String| {
-        hook["clientConfig"] = json!({"url": url, "caBundle": hook["clientConfig"]["caBundle"]});
-        hook["namespaceSelector"] = json!({"matchLabels": {"kubernetes.io/metadata.name": arm}});
-    };
+    cluster.edit_hooks(|hook| {
+        let path = hook["clientConfig"]["service"]["path"].as_str().unwrap();
+        point(hook, "admitd", format!("https://{}{path}", replica.address))
+    });
+}
+
+pub fn register_arms(cluster: &Cluster, replica: &Replica, floor: &Server) {
+    call_directly(cluster, replica);
     for arm in ARMS {
-        cluster.api.create(&namespace(arm)).ok();
+        cluster.api.apply(&namespace(arm), "bench").ok();
         for (path, route) in [(MUTATING, if arm == "floor" { "allow" } else { "patch" }), (VALIDATING, "allow")]
             .into_iter()
             .filter(|_| arm != "admitd")
@@ -35,13 +44,6 @@ pub fn register_arms(cluster: &Cluster, replica: &Replica, floor: &Server) {
             cluster.api.create(&copy).ok();
         }
     }
-    cluster.edit_hooks(|hook| {
-        point(
-            hook,
-            "admitd",
-            format!("https://{}{}", replica.address, hook["clientConfig"]["service"]["path"].as_str().unwrap()),
-        )
-    });
     wait_until("the registrations", || {
         let [ours, plain, patched] = ARMS.map(|arm| cluster.api.dry_run(&app(arm, "probe", 1)));
         ours.body["spec"]["qosClass"].is_string()
@@ -51,16 +53,20 @@ pub fn register_arms(cluster: &Cluster, replica: &Replica, floor: &Server) {
     });
 }
 
-/// Prints the median milliseconds of `write` for each arm, which take turns in random order. admitd's CPU
-/// includes its watch of all three arms' objects.
+/// The median of what `write` returns for each arm. They take turns in random order.
+pub fn in_turns(arms: [&str; 3], count: usize, write: impl Fn(&str, usize) -> f64) -> [f64; 3] {
+    let (mut times, mut order) = ([(); 3].map(|()| Vec::new()), [0, 1, 2]);
+    for index in 0..count {
+        fastrand::shuffle(&mut order);
+        order.iter().for_each(|arm| times[*arm].push(write(arms[*arm], index)));
+    }
+    times.map(median)
+}
+
+/// admitd's CPU includes its watch of all three arms' objects.
 fn compare(name: &str, replica: &Replica, write: impl Fn(&str, usize) -> f64) {
     let cpu_before = replica.process.cpu();
-    let (mut times, mut order) = ([(); 3].map(|()| Vec::new()), [0, 1, 2]);
-    for index in 0..WRITES {
-        fastrand::shuffle(&mut order);
-        order.iter().for_each(|arm| times[*arm].push(write(ARMS[*arm], index)));
-    }
-    let [admitd, floor, patching] = times.map(median);
+    let [admitd, floor, patching] = in_turns(ARMS, WRITES, write);
     let cpu = (replica.process.cpu() - cpu_before).as_secs_f64() * 1e3 / WRITES as f64;
     let over = |other: f64| (admitd / other - 1.0) * 100.0;
     println!(

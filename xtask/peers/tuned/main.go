@@ -1,7 +1,7 @@
 // The baseline: as fast as Go's standard library makes this job. It only fills the default, and
 // never decodes oldObject.
 //
-// Usage: webhook ADDRESS CERTIFICATE KEY
+// Usage: tuned ADDRESS CERTIFICATE KEY
 package main
 
 import (
