@@ -2,6 +2,7 @@
 
 mod support;
 
+mod arm64;
 mod audit;
 mod callers;
 mod certificates;
@@ -39,6 +40,7 @@ mod policy_examples;
 mod prometheus;
 mod properties;
 mod recovery;
+mod release_files;
 mod repair;
 mod reports;
 mod rules;

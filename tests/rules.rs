@@ -26,11 +26,15 @@ fn every_rule_has_its_own_id_and_documentation() {
 #[test]
 fn each_fixture_sets_off_its_rule_alike_in_a_dry_run_and_for_real() {
     let (cluster, namespace) = shared();
-    for object in fixtures::surroundings(&namespace) {
+    assert_each_fixture_sets_off_its_rule(&cluster, &namespace);
+}
+
+pub fn assert_each_fixture_sets_off_its_rule(cluster: &Cluster, namespace: &str) {
+    for object in fixtures::surroundings(namespace) {
         cluster.api.create(&object).ok();
     }
     for fixture in fixtures::all() {
-        let (object, expected) = (fixture.object(&namespace), [(fixture.rule.as_str(), fixture.field.as_str())]);
+        let (object, expected) = (fixture.object(namespace), [(fixture.rule.as_str(), fixture.field.as_str())]);
         let is_as_expected = |reply: &Reply| match level(&fixture.rule) {
             Level::Deny => !reply.is_ok() && denials(reply) == expected && reply.warnings.is_empty(),
             Level::Warn => reply.is_ok() && warnings(reply) == expected,

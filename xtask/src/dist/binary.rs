@@ -25,6 +25,10 @@ impl Architecture {
         which::which(self.compiler).with_context(|| format!("{} is not on PATH; see docs/releasing.md", self.compiler))
     }
 
+    pub fn built_binary(&self) -> std::io::Result<Vec<u8>> {
+        fs::read(repository("target").join(self.target).join("release/admitd"))
+    }
+
     /// Of the C library that goes into the binary.
     pub fn glibc_version(&self) -> Result<String> {
         let mut preprocessor = Command::new(self.compiler()?);
@@ -33,8 +37,9 @@ impl Architecture {
     }
 }
 
-pub fn build(architecture: &Architecture) -> Result<Vec<u8>> {
-    let (target, compiler, target_folder) = (architecture.target, architecture.compiler()?, repository("target"));
+/// All at once, since most of a build is one thread's link-time optimisation.
+pub fn build_all() -> Result<()> {
+    let target_folder = repository("target");
     let cargo_home = env::var_os("CARGO_HOME").map(PathBuf::from).context("run this through cargo")?;
     // Panic messages and assertions in C would name the builder's folders.
     let mut renamings = vec![format!("{}=/target", target_folder.display())];
@@ -42,17 +47,17 @@ pub fn build(architecture: &Architecture) -> Result<Vec<u8>> {
         renamings.push(format!("{}=/crates", registry?.path().display()));
     }
     let each_with = |flag: &str| Vec::from_iter(renamings.iter().map(|renaming| format!("{flag}={renaming}")));
-    let rust_flags = [
-        vec!["-Ctarget-feature=+crt-static".into(), format!("-Clinker={}", compiler.display())],
-        each_with("--remap-path-prefix"),
-    ];
+    let rust_flags = [vec!["-Ctarget-feature=+crt-static".into()], each_with("--remap-path-prefix")].concat();
 
     let mut cargo = crate::cargo();
-    cargo.args(["build", "--release", "--locked", "--package=admitd", "--target", target, "--target-dir"]);
-    cargo.arg(&target_folder).env("CARGO_ENCODED_RUSTFLAGS", rust_flags.concat().join("\x1f"));
-    cargo
-        .env(format!("CC_{target}"), compiler)
-        .env(format!("CFLAGS_{target}"), each_with("-ffile-prefix-map").join(" "));
-    ensure!(cargo.status()?.success(), "cannot build for {target}");
-    Ok(fs::read(target_folder.join(target).join("release/admitd"))?)
+    cargo.args(["build", "--release", "--locked", "--package=admitd", "--target-dir"]).arg(&target_folder);
+    cargo.env("CARGO_ENCODED_RUSTFLAGS", rust_flags.join("\x1f"));
+    for architecture in &ARCHITECTURES {
+        let (target, compiler) = (architecture.target, architecture.compiler()?);
+        cargo.args(["--target", target]).env(format!("CC_{target}"), &compiler);
+        cargo.env(format!("CFLAGS_{target}"), each_with("-ffile-prefix-map").join(" "));
+        cargo.env(format!("CARGO_TARGET_{}_LINKER", target.to_uppercase().replace('-', "_")), &compiler);
+    }
+    ensure!(cargo.status()?.success(), "cannot build the binaries; see docs/releasing.md");
+    Ok(())
 }

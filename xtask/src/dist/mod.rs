@@ -34,9 +34,10 @@ pub fn run(flags: Flags) -> Result<()> {
         Entry::file("NOTICE", read("NOTICE")?),
         Entry::file("THIRD-PARTY-LICENSES", dependencies.licence_texts()?),
     ];
+    binary::build_all()?;
     let mut image = image::Image::default();
     for architecture in &ARCHITECTURES {
-        let program = Entry::program("admitd", binary::build(architecture)?);
+        let program = Entry::program("admitd", architecture.built_binary()?);
         let tar = archive::tar([&program].into_iter().chain(&notices))?;
         // One archive serves as the download and as the image's layer.
         let compressed = archive::gzip(&tar)?;
