@@ -29,7 +29,9 @@ impl Document {
     }
 
     pub fn from_value(value: &serde_json::Value) -> Self {
-        Self::parse(value.to_string().as_bytes()).expect("serde_json writes valid JSON")
+        let mut text = Vec::with_capacity(4 << 10);
+        sonic_rs::to_writer(&mut text, value).expect("writing to memory cannot fail");
+        Self::parse(&text).expect("it was written as JSON")
     }
 
     pub fn root(&self) -> Json<'_> {

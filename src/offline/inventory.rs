@@ -8,6 +8,7 @@ use foldhash::{HashMap, HashSet};
 use parking_lot::Mutex;
 use rayon::prelude::*;
 use serde_json::Value;
+use smallvec::SmallVec;
 
 use super::live::Live;
 use crate::config::{Config, Resource};
@@ -126,7 +127,7 @@ pub struct Inventory {
     manifests: HashMap<(Resource, ObjectName), Arc<[u8]>>,
     /// The candidates that would be stored, by kind.
     stored: HashMap<(&'static str, ObjectName), Arc<[u8]>>,
-    targeting: HashMap<(&'static str, Target), Vec<ObjectName>>,
+    targeting: HashMap<(&'static str, Target), SmallVec<[ObjectName; 1]>>,
     /// Objects come as whole lists, so what is not in one does not exist.
     facts: HashMap<Question, Fact>,
     /// What rules have asked in vain.

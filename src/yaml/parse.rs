@@ -141,6 +141,19 @@ impl<'f, E: Events> Builder<'f, E> {
         Ok((child, self.trail.pop()))
     }
 
+    fn key(&mut self, map: &mut Node, event: Event) -> Result<String, SyntaxError> {
+        let start = event.range.start;
+        let value = match event {
+            // Half of all events, which need no node.
+            Event { token: Token::Scalar { text, is_plain, tag }, anchor: None, .. } => {
+                map.bytes += NODE_BYTES + text.len();
+                scalar::value(text, is_plain, tag.as_deref()).map_err(|problem| SyntaxError::new(start, problem))?
+            }
+            other => self.child(map, Step::Index(0), other)?.0.value,
+        };
+        scalar::key(value).map_err(|problem| SyntaxError::new(start, problem))
+    }
+
     fn list(&mut self, node: &mut Node) -> Result<(), SyntaxError> {
         let mut items = Vec::new();
         loop {
@@ -175,9 +188,8 @@ impl<'f, E: Events> Builder<'f, E> {
                 Token::Scalar { text, is_plain, .. } => *is_plain && text == "<<",
                 _ => false,
             };
-            let (key, _) = self.child(node, Step::Index(0), event)?;
-            let is_key_shared = key.spans.is_shared;
-            let key = scalar::key(key.value).map_err(|problem| SyntaxError::new(head.start, problem))?;
+            let is_key_shared = event.anchor.is_some() || matches!(event.token, Token::Alias(_));
+            let key = self.key(node, event)?;
             let event = self.events.next()?;
             let (mut field, Some(Step::Key(key))) = self.child(node, Step::Key(key), event)? else {
                 unreachable!("a step comes back as it went in")
