@@ -9,7 +9,7 @@ use super::input::{InputFlags, Run};
 use super::output::{ReportFlags, to_stdout};
 use crate::findings::Level;
 use crate::offline::report::{Format, Layout, Report};
-use crate::offline::{fix, source};
+use crate::offline::{Outcome, fix, source};
 use crate::text::counted;
 
 #[derive(clap::Args)]
@@ -27,11 +27,20 @@ pub struct CheckFlags {
 const MAX_FIX_ROUNDS: usize = 10;
 
 pub fn check(flags: CheckFlags) -> anyhow::Result<u8> {
-    let can_fix = !flags.input.paths.iter().any(|path| source::is_standard_input(path));
-    anyhow::ensure!(can_fix || !flags.fix, "--fix cannot change standard input; name the files");
-    let mut outcomes = flags.input.run(false)?.outcomes;
+    let (outcomes, failures) =
+        if flags.fix { fix(&flags.input)? } else { (flags.input.run(false)?.outcomes, Vec::new()) };
+    let code = flags.report.print(&outcomes, Layout::Findings)?;
+    anyhow::ensure!(failures.is_empty(), failures.join("\n"));
+    Ok(code)
+}
+
+/// Returns what is left, and for each file that could not be changed, why.
+fn fix(input: &InputFlags) -> anyhow::Result<(Vec<Outcome>, Vec<String>)> {
+    let has_pipe = input.paths.iter().any(|path| source::is_standard_input(path));
+    anyhow::ensure!(!has_pipe, "--fix cannot change standard input; name the files");
+    let mut outcomes = input.run(false)?.outcomes;
     let (mut findings, mut files, mut failures) = (0, BTreeSet::new(), BTreeMap::new());
-    for _ in 0..if flags.fix { MAX_FIX_ROUNDS } else { 0 } {
+    for _ in 0..MAX_FIX_ROUNDS {
         let before = findings;
         for (file, result) in fix::apply(&outcomes) {
             match result {
@@ -45,14 +54,10 @@ pub fn check(flags: CheckFlags) -> anyhow::Result<u8> {
         if findings == before {
             break;
         }
-        outcomes = flags.input.run(false)?.outcomes;
+        outcomes = input.run(false)?.outcomes;
     }
-    if flags.fix {
-        writeln!(io::stderr(), "fixed {} in {}", counted(findings, "finding"), counted(files.len(), "file")).ok();
-    }
-    let code = flags.report.print(&outcomes, Layout::Findings)?;
-    anyhow::ensure!(failures.is_empty(), Vec::from_iter(failures.into_values()).join("\n"));
-    Ok(code)
+    writeln!(io::stderr(), "fixed {} in {}", counted(findings, "finding"), counted(files.len(), "file")).ok();
+    Ok((outcomes, failures.into_values().collect()))
 }
 
 pub fn mutate(flags: InputFlags) -> anyhow::Result<u8> {

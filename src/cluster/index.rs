@@ -78,7 +78,7 @@ impl Index {
         }
     }
 
-    /// The first time, all that have objects.
+    /// The first time, all that have objects, since any may have changed after `namespaces` was asked.
     pub fn take_changed(&mut self) -> BTreeSet<CompactString> {
         self.changed.replace(BTreeSet::new()).unwrap_or_else(|| self.namespaces())
     }
