@@ -10,6 +10,11 @@ fn is_dns_word(word: &str) -> bool {
         && word.bytes().all(|byte| matches!(byte, b'a'..=b'z' | b'0'..=b'9' | b'-'))
 }
 
+/// A part of a sysctl or of a search domain.
+pub fn is_word_with_underscores(word: &str) -> bool {
+    is_dns_word(&word.replace('_', "-"))
+}
+
 pub fn is_dns_label(name: &str) -> bool {
     name.len() <= 63 && is_dns_word(name)
 }

@@ -1,7 +1,6 @@
 //! The path at which a hook calls admitd. A secret in it is how admitd knows the API server.
 
 use std::borrow::Cow;
-use std::fmt::Write;
 use std::sync::LazyLock;
 
 use regex::Regex;
@@ -30,10 +29,7 @@ impl Secret {
     pub fn generate() -> Self {
         let mut bytes = [0; RANDOM_BYTES];
         aws_lc_rs::rand::fill(&mut bytes).expect("the system has random numbers");
-        Self(bytes.iter().fold(PREFIX.to_owned(), |mut text, byte| {
-            write!(text, "{byte:02x}").expect("writing to memory cannot fail");
-            text
-        }))
+        Self(format!("{PREFIX}{}", crate::text::hex(&bytes)))
     }
 
     pub fn parse(text: &str) -> Option<Self> {

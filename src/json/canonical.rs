@@ -7,7 +7,7 @@ use super::{Json, Number, Shape};
 /// The first 12 hex digits of SHA-256.
 pub fn short_hash(bytes: &[u8]) -> String {
     let digest = aws_lc_rs::digest::digest(&aws_lc_rs::digest::SHA256, bytes);
-    format!("{:012x}", digest.as_ref()[..6].iter().fold(0u64, |sum, byte| sum << 8 | u64::from(*byte)))
+    crate::text::hex(&digest.as_ref()[..6])
 }
 
 fn write_canonical(value: Json<'_>, out: &mut Vec<u8>) {

@@ -2,9 +2,6 @@
 
 use crate::json::{Json, Patch};
 
-/// The API server's limit on all keys and values of one object.
-const MAX_BYTES: usize = 256 << 10;
-
 pub fn path(key: &str) -> [&str; 3] {
     ["metadata", "annotations", key]
 }
@@ -13,7 +10,7 @@ pub fn path(key: &str) -> [&str; 3] {
 pub fn set(object: Json<'_>, key: &str, value: &str, patch: &mut Patch) {
     let others = object.at(&["metadata", "annotations"]).entries().filter(|(other, _)| *other != key);
     let taken: usize = others.map(|(other, value)| other.len() + value.text().len()).sum();
-    if taken + key.len() + value.len() <= MAX_BYTES {
+    if taken + key.len() + value.len() <= crate::names::MAX_ANNOTATION_BYTES {
         patch.set(object, &path(key), value);
     }
 }

@@ -5,7 +5,6 @@ use std::sync::{Arc, OnceLock};
 use serde::Deserialize;
 use serde_json::Value;
 
-use super::location::Location;
 use super::source::{Source, Unreadable};
 use super::{Diagnostic, Outcome, manifest};
 use crate::config::Config;
@@ -78,13 +77,7 @@ impl Crds {
                 });
             });
             match read {
-                Err(error) => {
-                    outcomes.push(Outcome::unreadable(
-                        file,
-                        Some(Location::point(&source, error.offset)),
-                        error.message,
-                    ));
-                }
+                Err(error) => outcomes.push(Outcome::unparsable(&source, error)),
                 Ok(()) if served.len() == known => {
                     let words = Text::new(
                         "this file holds no CustomResourceDefinition",

@@ -11,7 +11,7 @@ use crate::findings::{Finding, Findings, Level, Rule, Text, general};
 use crate::json::Path;
 use crate::kinds::{Health, ObjectName};
 use crate::text;
-use crate::yaml::FieldSpan;
+use crate::yaml::{FieldSpan, SyntaxError};
 
 pub struct Subject {
     pub kind: &'static str,
@@ -88,6 +88,10 @@ impl Outcome {
     pub fn unreadable(file: Option<Arc<str>>, location: Option<Location>, problem: impl Into<Text>) -> Self {
         let finding = Finding::new(&general::UNREADABLE, Level::Deny, Path::default(), problem);
         Self::of(Diagnostic::new(finding, file, location))
+    }
+
+    pub fn unparsable(source: &Source, error: SyntaxError) -> Self {
+        Self::unreadable(Some(source.name.clone()), Some(Location::point(source, error.offset)), error.message)
     }
 
     pub fn general(rule: &'static Rule, config: &Config, file: Option<Arc<str>>, words: impl Into<Text>) -> Self {

@@ -1,7 +1,5 @@
 //! A claim as it is stored. Later releases must go on reading this form.
 
-use std::fmt::Write;
-
 use compact_str::CompactString;
 use k8s_openapi::api::coordination::v1::{Lease, LeaseSpec};
 use kube::ResourceExt;
@@ -45,10 +43,7 @@ fn key(target: &Target) -> String {
 
 pub fn name(prefix: &str, target: &Target) -> String {
     let digest = aws_lc_rs::digest::digest(&aws_lc_rs::digest::SHA256, key(target).as_bytes());
-    digest.as_ref()[..16].iter().fold(format!("{prefix}-"), |mut name, byte| {
-        write!(name, "{byte:02x}").expect("writing to memory cannot fail");
-        name
-    })
+    format!("{prefix}-{}", crate::text::hex(&digest.as_ref()[..16]))
 }
 
 /// The target of a Lease, if it is a claim under its proper name.

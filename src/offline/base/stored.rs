@@ -8,7 +8,6 @@ use crate::kinds::{Kind, ObjectName};
 use crate::offline::batch::Batch;
 use crate::offline::check::Checker;
 use crate::offline::inventory::{Candidate, Referent};
-use crate::offline::location::Location;
 use crate::offline::manifest::{self, Identity};
 use crate::offline::{Outcome, origin};
 
@@ -52,11 +51,7 @@ impl Stored {
             }
             stored.referents.extend(Referent::new(&object, &name));
         });
-        let source = &document.input.source;
-        let unreadable = read.err().map(|error| {
-            Outcome::unreadable(Some(source.name.clone()), Some(Location::point(source, error.offset)), error.message)
-        });
-        (stored, unreadable)
+        (stored, read.err().map(|error| Outcome::unparsable(&document.input.source, error)))
     }
 
     pub fn add(&mut self, kind: &'static Kind, name: ObjectName, object: Json<'_>) {

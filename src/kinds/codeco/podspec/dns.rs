@@ -7,6 +7,7 @@ use super::formats::{DNS_LABEL, DNS_SUBDOMAIN, Format, trimmed};
 use super::{Faults, Pod, REJECTED};
 use crate::findings::{Level, Report, Rule, Text};
 use crate::json::Json;
+use crate::names;
 
 const MAX_NAMESERVERS: usize = 3;
 const MAX_SEARCHES: usize = 32;
@@ -48,11 +49,7 @@ const SEARCH_DOMAIN: Format = Format {
 };
 
 fn is_search_label(label: &str) -> bool {
-    let (label, is_edge) =
-        (label.strip_prefix('_').unwrap_or(label), |end: char| end.is_ascii_lowercase() || end.is_ascii_digit());
-    label.starts_with(is_edge)
-        && label.ends_with(is_edge)
-        && label.chars().all(|inner| is_edge(inner) || matches!(inner, '-' | '_'))
+    names::is_word_with_underscores(label.strip_prefix('_').unwrap_or(label))
 }
 
 fn without_leading_zeros(address: &str) -> String {

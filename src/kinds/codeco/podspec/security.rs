@@ -4,6 +4,7 @@ use super::formats::{Format, RELATIVE_PATH, trimmed};
 use super::{Container, Faults, Pod, REJECTED, os};
 use crate::findings::{Level, Report, Rule};
 use crate::json::Json;
+use crate::names;
 
 const IDS: std::ops::RangeInclusive<i64> = 0..=i32::MAX as i64;
 const PROFILE_TYPES: [&str; 3] = ["RuntimeDefault", "Localhost", "Unconfined"];
@@ -39,15 +40,7 @@ pub static ROOT_USER: Rule = Rule {
 const SYSCTL: Format = Format {
     name: "a sysctl's name",
     remedy: "use lowercase letters, digits, '-' and '_', in parts joined by '.' or '/'",
-    is_valid: |name| {
-        let is_edge = |end: char| end.is_ascii_lowercase() || end.is_ascii_digit();
-        let is_part = |part: &str| {
-            part.starts_with(is_edge)
-                && part.ends_with(is_edge)
-                && part.chars().all(|inner| is_edge(inner) || matches!(inner, '-' | '_'))
-        };
-        name.len() <= 253 && name.split(['.', '/']).all(is_part)
-    },
+    is_valid: |name| name.len() <= 253 && name.split(['.', '/']).all(names::is_word_with_underscores),
     mend: trimmed,
 };
 
