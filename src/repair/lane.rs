@@ -65,7 +65,7 @@ enum Meanwhile {
 }
 
 #[derive(Clone, Copy, PartialEq)]
-enum Health {
+enum Record {
     Untried,
     Working,
     Failing { times: u32 },
@@ -76,7 +76,7 @@ pub struct Lane {
     /// By [`Priority`].
     waiting: [BTreeSet<(Instant, Arc<str>)>; 2],
     running: usize,
-    health: Health,
+    record: Record,
     /// When it was last served, or when its pause ends.
     not_before: Instant,
 }
@@ -87,7 +87,7 @@ impl Lane {
             objects: HashMap::default(),
             waiting: Default::default(),
             running: 0,
-            health: Health::Untried,
+            record: Record::Untried,
             not_before: Instant::now(),
         }
     }
@@ -97,7 +97,7 @@ impl Lane {
     }
 
     pub fn is_failing(&self) -> bool {
-        matches!(self.health, Health::Failing { .. })
+        matches!(self.record, Record::Failing { .. })
     }
 
     pub fn waiting_count(&self) -> usize {
@@ -106,7 +106,7 @@ impl Lane {
 
     /// When a job of that priority can start, if one waits and the lane has room for it.
     pub fn next_start(&self, priority: Priority) -> Option<Instant> {
-        let limit = if self.health == Health::Working { MAX_RUNNING } else { 1 };
+        let limit = if self.record == Record::Working { MAX_RUNNING } else { 1 };
         let (due, _) = self.waiting[priority as usize].first().filter(|_| self.running < limit)?;
         Some(self.not_before.max(*due))
     }
@@ -150,7 +150,7 @@ impl Lane {
     pub fn finish(&mut self, name: Arc<str>, end: JobEnd) {
         let Some(State::Running(schedule, meanwhile)) = self.objects.remove(&name) else { return };
         self.running -= 1;
-        self.note_health(&end);
+        self.keep_record(&end);
         match (end, meanwhile) {
             (_, Meanwhile::Withdrawn) => {}
             (JobEnd::Failed, _) => {
@@ -167,14 +167,14 @@ impl Lane {
         }
     }
 
-    fn note_health(&mut self, end: &JobEnd) {
+    fn keep_record(&mut self, end: &JobEnd) {
         match end {
-            JobEnd::Mended | JobEnd::Conflict | JobEnd::Denied { .. } => self.health = Health::Working,
+            JobEnd::Mended | JobEnd::Conflict | JobEnd::Denied { .. } => self.record = Record::Working,
             JobEnd::NotNeeded => {}
             JobEnd::Deferred(pause) => self.not_before = Instant::now() + *pause,
             JobEnd::Failed => {
-                let times = if let Health::Failing { times } = self.health { times + 1 } else { 1 };
-                self.health = Health::Failing { times };
+                let times = if let Record::Failing { times } = self.record { times + 1 } else { 1 };
+                self.record = Record::Failing { times };
                 self.not_before = Instant::now() + backoff(times, LONGEST_LANE_PAUSE);
             }
         }

@@ -23,7 +23,7 @@ const LOOKUP_TIME: Duration = Duration::from_secs(15);
 /// An API server may serve by the old schema a moment longer, and a write then would erase a field.
 const SCHEMA_SETTLING: Duration = Duration::from_secs(1);
 
-pub enum Fix {
+pub enum Remedy {
     /// Written directly: a touch would pass unmended whenever the hook for it fails open.
     Metadata(Patch),
     /// An empty write, which admission fills in from what is really stored.
@@ -32,15 +32,15 @@ pub enum Fix {
 
 impl Repair {
     /// What a stored object needs next, as far as that can be told without its namespace's labels.
-    pub(super) fn find_fix(&self, kind: &Kind, object: &RawObject, context: &Context<'_>) -> Option<Fix> {
+    pub(super) fn find_remedy(&self, kind: &Kind, object: &RawObject, context: &Context<'_>) -> Option<Remedy> {
         let evaluation = pipeline::evaluate(kind, Stage::Repair, &Write::touch(object.json()), context);
-        let fix = match evaluation.next {
-            Next::TouchStatus => Fix::TouchStatus,
+        let remedy = match evaluation.next {
+            Next::TouchStatus => Remedy::TouchStatus,
             _ if evaluation.patch.is_empty() => return None,
-            _ => Fix::Metadata(evaluation.patch),
+            _ => Remedy::Metadata(evaluation.patch),
         };
         let coverage = self.cluster.registration.borrow().coverage(kind)?;
-        coverage.may_select(object.json(), context.namespace).then_some(fix)
+        coverage.may_select(object.json(), context.namespace).then_some(remedy)
     }
 
     async fn selects_namespace(&self, kind: &Kind, namespace: &str) -> anyhow::Result<bool> {
@@ -65,17 +65,17 @@ impl Repair {
             return Ok(JobEnd::Deferred(left + SCHEMA_SETTLING.mul_f64(fastrand::f64() / 2.0)));
         }
         let context = Context { schema: Some(&installed.schema), ..Context::new(&self.cluster.config, namespace) };
-        let Some(fix) = self.find_fix(kind, &object, &context) else { return Ok(JobEnd::NotNeeded) };
-        let (version, tried) = (Box::<str>::from(object.version()), std::mem::discriminant(&fix));
+        let Some(remedy) = self.find_remedy(kind, &object, &context) else { return Ok(JobEnd::NotNeeded) };
+        let (version, tried) = (Box::<str>::from(object.version()), std::mem::discriminant(&remedy));
         // The write may take seconds, and a parsed object many times its size.
         drop(object);
 
-        let written = match fix {
-            Fix::TouchStatus => {
+        let written = match remedy {
+            Remedy::TouchStatus => {
                 let touch = api::Patch::Merge(json!({"metadata": {"resourceVersion": version}}));
                 call(objects.patch_status(name, &patch_params(), &touch)).await
             }
-            Fix::Metadata(mut patch) => {
+            Remedy::Metadata(mut patch) => {
                 patch.add(&["metadata", "resourceVersion"], json!(version));
                 call(objects.patch(name, &patch_params(), &api::Patch::<()>::Json(patch.into_operations()))).await
             }
@@ -83,7 +83,7 @@ impl Repair {
         match written {
             Ok(stored)
                 if self
-                    .find_fix(kind, &stored, &context)
+                    .find_remedy(kind, &stored, &context)
                     .is_some_and(|next| std::mem::discriminant(&next) == tried) =>
             {
                 bail!("a write left its object unmended; is another webhook undoing it?")

@@ -51,7 +51,7 @@ pub struct Connection {
     pub evicted: Arc<Notify>,
 }
 
-enum Room {
+enum Capacity {
     Available,
     /// Once a connection has used up its grace.
     Later,
@@ -66,11 +66,11 @@ impl Connections {
     /// `None` if the connection is to be closed at once.
     pub async fn open(self: &Arc<Self>, source: IpAddr) -> Option<Connection> {
         loop {
-            let room = self.state.lock().make_room(source, self.grace);
-            match room {
-                Room::Available => break,
-                Room::Later => sleep(RETRY).await,
-                Room::Refused => return None,
+            let capacity = self.state.lock().make_room(source, self.grace);
+            match capacity {
+                Capacity::Available => break,
+                Capacity::Later => sleep(RETRY).await,
+                Capacity::Refused => return None,
             }
         }
         let (mut state, evicted) = (self.state.lock(), Arc::new(Notify::new()));
@@ -83,9 +83,9 @@ impl Connections {
 }
 
 impl State {
-    fn make_room(&mut self, newcomer: IpAddr, grace: Duration) -> Room {
+    fn make_room(&mut self, newcomer: IpAddr, grace: Duration) -> Capacity {
         if self.unproven.len() < MAX_UNPROVEN {
-            return Room::Available;
+            return Capacity::Available;
         }
         let mut counts = HashMap::<IpAddr, usize>::default();
         for open in self.unproven.values().filter(|open| !self.proven_sources.contains(&open.source)) {
@@ -100,12 +100,12 @@ impl State {
         if count_of(victim.source) > count_of(newcomer) + 1 || victim.opened.elapsed() > grace {
             victim.evicted.notify_one();
             self.unproven.remove(&id);
-            Room::Available
+            Capacity::Available
         } else if self.proven_sources.is_empty() || self.proven_sources.contains(&newcomer) {
-            Room::Later
+            Capacity::Later
         } else {
             // Waiting would hold up the API server's connections behind it.
-            Room::Refused
+            Capacity::Refused
         }
     }
 }
