@@ -3,7 +3,6 @@
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use tokio::runtime::{Builder, Runtime};
 use tokio::sync::Mutex;
 
 use super::intake::Received;
@@ -19,14 +18,11 @@ pub struct Turns {
     of_namespace: Quota,
     /// One heavy review at a time, which bounds memory. A namespace has one in line at most, so they take turns.
     heavy: Arc<Mutex<()>>,
-    /// Has just one thread. The allocator keeps what a thread has freed for that thread, so each would add its peak.
-    heavy_thread: Runtime,
 }
 
 impl Default for Turns {
     fn default() -> Self {
-        let heavy_thread = Builder::new_current_thread().max_blocking_threads(1).build().expect("a runtime");
-        Self { of_namespace: Quota::new(1), heavy: Arc::default(), heavy_thread }
+        Self { of_namespace: Quota::new(1), heavy: Arc::default() }
     }
 }
 
@@ -42,7 +38,7 @@ impl Turns {
         if is_heavy(&body.bytes) {
             // They go with the work, which outlasts a caller that hangs up.
             let (turns, bytes) = ((turn, self.heavy.clone().lock_owned().await), body.bytes.clone());
-            let done = self.heavy_thread.spawn_blocking(move || (work(&bytes), turns)).await;
+            let done = tokio::task::spawn_blocking(move || (work(&bytes), turns)).await;
             return done.unwrap_or_else(|error| std::panic::resume_unwind(error.into_panic())).0;
         }
         let started = Instant::now();
