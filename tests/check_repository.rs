@@ -114,7 +114,7 @@ fn the_sample_repositories_pass() {
         ("helm-chart", 1, &[][..]),
         ("kustomize-patch", 1, &[]),
         ("two-overlays", 2, &["spd-name", "spd-name"]),
-        ("name-prefix", 1, &["spd-name", "renamed-target"]),
+        ("name-prefix", 1, &["renamed-target"]),
     ] {
         let mut command = folder.command(&["check", "--format=json", "."]);
         let ran = Ran::new(command.current_dir(repository("tests/fixtures/check/repos").join(name)), "");

@@ -13,7 +13,7 @@ use super::inventory::{Candidate, Inventory, Referent};
 use super::live::Live;
 use super::manifest::{self, Identity};
 use super::origin::{Document, Object, Origin};
-use super::{Crds, Outcome, Subject, Validation};
+use super::{Crds, Diagnostic, Outcome, Subject, Validation};
 use crate::config::{Config, Resource};
 use crate::findings::{Finding, Findings, Level, Text, general};
 use crate::json::{Json, Path};
@@ -215,6 +215,11 @@ impl<'a> Checker<'a> {
                     if let Some((findings, item)) =
                         items.next().and_then(|item| Some((later.remove(&item.ordinal)?, item)))
                     {
+                        if findings.listed.iter().any(|finding| finding.rule.id == general::RENAMED_TARGET.id) {
+                            // Advice on its name would lead to the workload's old one.
+                            let is_about_name = |found: &Diagnostic| found.finding.rule.id == kinds::spd::NAME.rule.id;
+                            item.outcome.diagnostics.retain(|found| !is_about_name(found));
+                        }
                         let name = manifest::name_of(&value, self.namespace);
                         document.report(findings, &Object::new(&value, &name, &spans), &mut item.outcome);
                     }

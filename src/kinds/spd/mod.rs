@@ -13,7 +13,7 @@ mod unserved;
 
 pub use encode::preimage;
 pub use generation::Generation;
-pub use target::{PROFILING_SWITCH, is_profiled};
+pub use target::{NAME, PROFILING_SWITCH, is_profiled};
 
 use super::{Check, Context, Exclusive, Kind, Scope, run_checks};
 use crate::config::Resource;
