@@ -1,4 +1,4 @@
-# No image is published: build one, and push it or load it into kind (docs/operations.md).
+# A release's chart names its published image. From a clone, build one (docs/operations.md).
 image:
   repository: admitd
   # The chart's appVersion if empty.
