@@ -122,6 +122,38 @@ async fn the_index_remembers_for_a_while_what_was_deleted_or_missing_from_a_list
 }
 
 #[tokio::test(start_paused = true)]
+async fn the_ledger_forgets_an_attempt_once_it_is_stored_and_no_other() {
+    let (claims, _) = start();
+    store(&claims, "early", "elsewhere");
+    ["early", "late", "lost"].iter().for_each(|name| show(&claims, Event::Changed(lease(name, name))));
+    store(&claims, "late", "elsewhere");
+    advance(WINDOW + SECOND).await;
+    let kept = || {
+        let claim_of = |name| claims.with_ledger(|ledger, index| ledger.abandoned(index, &target(name))).unwrap();
+        ["early", "late", "lost"].map(|name| claim_of(name).attempts.len())
+    };
+    assert_eq!(kept(), [0, 1, 1]);
+    claims.with_ledger(Ledger::tidy);
+    assert_eq!(kept(), [0, 0, 1]);
+}
+
+#[tokio::test(start_paused = true)]
+async fn readiness_waits_for_the_first_lease_and_not_for_the_last() {
+    let ((claims, mut server), watches) = (start(), Watches::default());
+    let script = async {
+        let first = server.expect("GET", "/leases").await;
+        assert!(!watches.health()["leases"].is_synced);
+        first.answer(json!({"metadata": {"continue": "next"}, "items": [lease("web", "web")]}));
+        let _second = server.expect("GET", "continue=next").await;
+        assert!(watches.health()["leases"].is_synced);
+    };
+    tokio::select! {
+        () = claims.follow(&watches) => unreachable!(),
+        () = script => {}
+    }
+}
+
+#[tokio::test(start_paused = true)]
 async fn only_new_claims_count_towards_the_limit_of_awaited_ones() {
     let (claims, _) = start();
     let has_room = || claims.with_ledger(|ledger, index| ledger.reserve(index, &target("web"))).is_ok();
