@@ -54,6 +54,8 @@ fn a_guess_a_name_and_whatever_is_shared_are_left_alone() {
         app_with("volumeMounts: [{name: tempaltes, mountPath: /a}]\n      volumes: [{name: templates}]"),
         app_with("tty: true").replace("serviceName: web", "serviceName: Web_Shop"),
         app_with("tty: true\n        tTy: false"),
+        app_with("workingDri: /a\n        workingDri: /b"),
+        app_with("<<: {workingDri: /a}\n        workingDri: /b"),
         app_with("imagePullPolicy: &policy always\n        workingDir: *policy"),
         app_with("<<: {imagePullPolicy: always}"),
         app_with("imagePullPolicy: >-\n          always"),

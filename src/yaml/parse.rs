@@ -234,7 +234,10 @@ impl<'f, E: Events> Builder<'f, E> {
         // The last of two equal keys counts.
         node.spans.children.reverse();
         node.spans.children.sort_by_key(|(key, _)| *key);
-        node.spans.children.dedup_by_key(|(key, _)| *key);
+        node.spans.children.dedup_by(|(hidden, _), (key, kept)| {
+            kept.hides_another |= hidden == key;
+            hidden == key
+        });
         node.value = fields.into();
         Ok(())
     }

@@ -18,6 +18,8 @@ pub struct Spans {
     pub(super) scalar: Range<usize>,
     /// It has an anchor, so its text may stand for other fields too.
     pub(super) is_shared: bool,
+    /// Its map has the same key earlier, or through a merge.
+    pub(super) hides_another: bool,
     /// Sorted, each under its position or the hash of its key.
     pub(super) children: Vec<(u64, Spans)>,
 }
@@ -33,6 +35,8 @@ pub struct FieldSpan {
     pub depth: usize,
     /// It lies within an anchor.
     pub is_shared: bool,
+    /// Renaming it would bring another value of that key to light.
+    pub hides_another: bool,
 }
 
 pub(super) fn hash(key: &str) -> u64 {
@@ -62,6 +66,6 @@ impl Spans {
             is_shared |= found.is_shared;
         }
         let scalar = Some(found.scalar.clone()).filter(|scalar| depth == path.0.len() && !scalar.is_empty());
-        FieldSpan { head: found.head.clone(), scalar, depth, is_shared }
+        FieldSpan { head: found.head.clone(), scalar, depth, is_shared, hides_another: found.hides_another }
     }
 }

@@ -46,7 +46,7 @@ impl Correction {
             Fix::Unquote if is_quoted && is_literal(&source.text[inner.clone()]) => {
                 vec![edit(range.start..inner.start, ""), edit(inner.end..range.end, "")]
             }
-            Fix::Key(key) if is_simple(key) => vec![edit(inner, key)],
+            Fix::Key(key) if is_simple(key) && !span.hides_another => vec![edit(inner, key)],
             _ if finding.is_concealed => return None,
             Fix::Octal(mode) if source.text.trim_start().starts_with('{') => vec![edit(range, &mode.to_string())],
             Fix::Octal(mode) => vec![edit(range, &format!("0{mode:o}"))],
