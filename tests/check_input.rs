@@ -274,3 +274,11 @@ fn aliases_and_json_lists_take_bounded_memory() {
         assert!(child.wait().unwrap().code() == Some(code) && (1.0..100.0).contains(&peak), "{file}: {peak} MiB");
     }
 }
+
+#[test]
+fn a_comma_right_after_a_tag_is_an_error_and_no_crash() {
+    let ran = admitd(&["check", "--format=json", "-", "examples/app.yaml"], "kind: List\nitems: [!!str, a]\n");
+    let found = findings(&ran);
+    assert_eq!((ran.code, ran.stderr.as_str(), found.len()), (Some(2), "", 1));
+    assert!(found[0]["rule"] == "unreadable" && text(&found[0]["message"]).contains("comma right after a tag"));
+}

@@ -3,6 +3,8 @@
 use std::borrow::Cow;
 use std::io::{BufReader, Cursor};
 use std::ops::Range;
+use std::panic::{self, AssertUnwindSafe};
+use std::sync::Once;
 
 use libyaml_safer::{Encoding, EventData, Mark, Parser, ScalarStyle};
 
@@ -26,6 +28,8 @@ pub struct YamlEvents<'a> {
     /// How many `[` and `{` are open.
     flow_depth: usize,
     is_for_kubectl: bool,
+    /// Where the last event ended.
+    reached: usize,
 }
 
 fn ends_value(text: &str, colon: usize) -> bool {
@@ -43,6 +47,19 @@ fn without_idle_tabs(line: &str) -> String {
     } else {
         line.into()
     }
+}
+
+/// The parser panics on some input that it should refuse. Those panics become syntax errors, and need no report.
+fn silence_parser_panics() {
+    static SILENCED: Once = Once::new();
+    SILENCED.call_once(|| {
+        let report = panic::take_hook();
+        panic::set_hook(Box::new(move |info| {
+            if !info.location().is_some_and(|place| place.file().contains("libyaml-safer")) {
+                report(info);
+            }
+        }));
+    });
 }
 
 impl<'a> YamlEvents<'a> {
@@ -75,10 +92,19 @@ impl<'a> YamlEvents<'a> {
             Cow::Borrowed(input) => Cow::from(input.as_bytes()),
             Cow::Owned(input) => Cow::from(input.into_bytes()),
         };
+        silence_parser_panics();
         let mut parser = Parser::new();
         parser.set_encoding(Encoding::Utf8);
         parser.set_input(BufReader::with_capacity(bytes.len().min(BUFFER_BYTES), Cursor::new(bytes)));
-        Self { text, range: range.end - source.len()..range.end, parser, masks, flow_depth: 0, is_for_kubectl }
+        Self {
+            text,
+            range: range.end - source.len()..range.end,
+            parser,
+            masks,
+            flow_depth: 0,
+            is_for_kubectl,
+            reached: range.start,
+        }
     }
 
     fn offset(&self, mark: Mark) -> usize {
@@ -128,8 +154,13 @@ impl<'a> YamlEvents<'a> {
 impl Events for YamlEvents<'_> {
     fn next(&mut self) -> Result<Event, SyntaxError> {
         loop {
-            let event = self.parser.parse().map_err(|error| self.explain(&error))?;
+            let event = panic::catch_unwind(AssertUnwindSafe(|| self.parser.parse()))
+                .map_err(|_| {
+                    SyntaxError::new(self.reached, "what follows cannot be read; is there a comma right after a tag?")
+                })?
+                .map_err(|error| self.explain(&error))?;
             let range = self.offset(event.start_mark)..self.offset(event.end_mark);
+            self.reached = range.end;
             let (token, anchor) = match event.data {
                 EventData::StreamStart { .. } | EventData::DocumentStart { .. } | EventData::DocumentEnd { .. } => {
                     continue;
