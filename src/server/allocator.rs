@@ -20,8 +20,8 @@ pub fn tune() {
     #[cfg(all(target_os = "linux", target_env = "gnu"))]
     {
         // Below these, freed memory is not returned at once, only to be faulted in for the next review.
-        glibc::mallopt(glibc::M_MMAP_THRESHOLD, 4 << 20);
-        glibc::mallopt(glibc::M_TRIM_THRESHOLD, 16 << 20);
+        glibc::mallopt(glibc::M_MMAP_THRESHOLD, 32 << 20);
+        glibc::mallopt(glibc::M_TRIM_THRESHOLD, 64 << 20);
         // With an arena for each thread, each would keep its own peak.
         glibc::mallopt(glibc::M_ARENA_MAX, 1);
     }
