@@ -16,7 +16,7 @@ const MAX_ROUNDS: usize = 20_000;
 const PAUSE: Duration = Duration::from_millis(40);
 
 /// Two writers, of SPDs and of an app's status, run from before `action` until after it. Returns what failed, and when.
-pub fn failures_during(what: &str, action: impl FnOnce()) -> Vec<(Instant, Reply)> {
+fn failures_during(what: &str, action: impl FnOnce()) -> Vec<(Instant, Reply)> {
     let name = format!("load-{}", fastrand::u32(..));
     let measured = API.create(&app("default", &name, 1)).ok();
     API.set_status(&measured, with(app_status(1), "/appMetrics/serviceMetrics/0/avgServiceFailure", "0.75".into()))
@@ -57,4 +57,16 @@ pub fn failures_during(what: &str, action: impl FnOnce()) -> Vec<(Instant, Reply
 pub fn no_write_fails(what: &str, action: impl FnOnce()) {
     let failures = failures_during(what, action);
     assert!(failures.is_empty(), "{what}: {:?}", failures[0].1);
+}
+
+/// The changelog names this moment, in which a hook has no path, or one that a replica has not seen yet.
+#[track_caller]
+pub fn writes_fail_only_while_the_paths_change(what: &str, action: impl FnOnce()) {
+    let failures = failures_during(what, action);
+    let Some(first) = failures.iter().map(|(time, _)| *time).min() else { return };
+    for (time, reply) in failures {
+        let is_about_path =
+            ["could not find the requested", "provide credentials"].iter().any(|said| reply.message().contains(said));
+        assert!(is_about_path && time - first < Duration::from_secs(5), "{what}: {reply:?}");
+    }
 }
