@@ -56,6 +56,7 @@ fn the_deployment_is_safe_to_roll_and_its_pod_passes_the_restricted_level() {
         ],
         [2, 0, 1]
     );
+    assert!(!spec.to_string().contains("runAsUser"), "OpenShift chooses the user id");
     let pod = with(pod("admitd-system", json!({}), None), "/spec", spec["template"]["spec"].clone());
     cluster.api.dry_run(&pod).ok();
     assert!(cluster.api.dry_run(&with(pod, "/spec/securityContext", json!({}))).message().contains("restricted"));
@@ -174,7 +175,9 @@ fn helm_installs_in_warn_only_upgrades_and_uninstalls() {
         Options { namespace: Some("webhooks"), ..Options::default() },
         with(app("default", "shop", 1), "/spec", json!({})),
     );
-    helm(&["install", "admitd", "deploy/chart", "--create-namespace", "--set=config.warnOnly=true"]);
+    let notes =
+        helm(&["install", "admitd", "deploy/chart", "--create-namespace", "--set=config.warnOnly=true,replicas=1"]);
+    assert!(notes.contains("With one replica"), "{notes}");
     assert!(cluster.api.dry_run(&invalid).is_ok(), "warn-only blocks nothing, even before admitd runs");
     let warning = cluster.serve(&options);
     assert_eq!(warnings(&cluster.api.dry_run(&invalid)), [("codeco-no-services", "spec.codecoapp-msspec")]);
