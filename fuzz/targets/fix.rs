@@ -1,18 +1,13 @@
 //! `--fix` comes to an end on any file, and loses no value and no line of it.
 #![no_main]
 
-use std::sync::LazyLock;
+mod offline;
 
-use admitd::config::Config;
 use admitd::offline::batch::Batch;
-use admitd::offline::check::Checker;
+use admitd::offline::fix;
 use admitd::offline::source::Source;
-use admitd::offline::{Crds, Validation, fix};
 use admitd::yaml;
 use serde_json::Value;
-
-static CONFIG: LazyLock<Config> = LazyLock::new(Config::default);
-static CRDS: LazyLock<Crds> = LazyLock::new(|| Crds::load([], &CONFIG).0);
 
 fn size(value: &Value) -> usize {
     let fields = value.as_object().into_iter().flat_map(|fields| fields.values());
@@ -28,15 +23,7 @@ fn outline(text: &str) -> (Vec<Option<usize>>, usize) {
 libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
     let path = std::env::temp_dir().join(format!("admitd-fuzz-{}.yaml", std::process::id()));
     std::fs::write(&path, bytes).unwrap();
-    let checker = Checker {
-        config: &CONFIG,
-        crds: &CRDS,
-        live: None,
-        namespace: None,
-        validation: Validation::Strict,
-        prints_objects: false,
-        progress: &indicatif::ProgressBar::hidden(),
-    };
+    let checker = offline::checker();
     let read = || Source::read(&path).unwrap();
     let before = outline(&read().text);
     for _ in 0..20 {
