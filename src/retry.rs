@@ -65,3 +65,28 @@ impl FailureLog {
         }
     }
 }
+
+/// Paces and logs a conditional write that every replica attempts.
+pub struct ContestedWrite {
+    log: FailureLog,
+    failures: u32,
+}
+
+impl ContestedWrite {
+    pub fn new(activity: impl Into<String>) -> Self {
+        Self { log: FailureLog::new(activity), failures: 0 }
+    }
+
+    /// The pause before the next attempt, if this one has failed. That another replica was quicker is not logged.
+    pub fn pause_after<T, E: Display>(
+        &mut self,
+        result: &Result<T, E>,
+        is_lost_race: impl FnOnce(&E) -> bool,
+    ) -> Option<Duration> {
+        if !result.as_ref().is_err_and(is_lost_race) {
+            self.log.record(result);
+        }
+        self.failures = if result.is_ok() { 0 } else { self.failures + 1 };
+        result.is_err().then(|| backoff(self.failures, Duration::from_secs(5)))
+    }
+}

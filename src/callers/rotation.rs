@@ -9,14 +9,15 @@ use serde_json::json;
 use tokio::time::{Instant, timeout_at};
 
 use crate::cluster::Cluster;
+use crate::cluster::client::ApiError;
 use crate::cluster::hook_path::{HookPath, Secret};
 use crate::cluster::registration::{Configuration, ConfigurationKind, NEXT_SECRET};
 use crate::json::Patch;
-use crate::retry::{FailureLog, backoff};
+use crate::retry::ContestedWrite;
 
 /// Never returns.
 pub async fn run(kind: ConfigurationKind, lifetime: Duration, cluster: &Cluster) {
-    let (log, mut failures) = (FailureLog::new(format!("write the secret path into {}", kind.plural())), 0);
+    let mut write = ContestedWrite::new(format!("write the secret path into {}", kind.plural()));
     let mut registration = cluster.registration.subscribe();
     let (mut announced, mut due) = (None, Instant::now() + lifetime);
     loop {
@@ -29,13 +30,8 @@ pub async fn run(kind: ConfigurationKind, lifetime: Duration, cluster: &Cluster)
         let mut wake = if is_due { Instant::now() + lifetime } else { due };
         if let Some(patch) = configuration.and_then(|configuration| plan(kind, &configuration, is_due)) {
             let written = kind.patch(&cluster.client, patch.into_operations()).await;
-            failures = if written.is_ok() { 0 } else { failures + 1 };
-            // A conflict means that another replica was quicker.
-            if !written.as_ref().is_err_and(|error| error.is_lost_race()) {
-                log.record(&written);
-            }
-            if written.is_err() {
-                wake = Instant::now() + backoff(failures, Duration::from_secs(5));
+            if let Some(pause) = write.pause_after(&written, ApiError::is_lost_race) {
+                wake = Instant::now() + pause;
             }
         }
         timeout_at(wake, registration.changed()).await.ok();

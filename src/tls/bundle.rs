@@ -15,7 +15,7 @@ use super::identity::now;
 use crate::cluster::Cluster;
 use crate::cluster::client::ApiError;
 use crate::json::Patch;
-use crate::retry::{FailureLog, backoff};
+use crate::retry::ContestedWrite;
 
 /// A line before the certificate, which readers of PEM pass over. A Unix time follows.
 const MARK: &str = "admitd removes this CA at ";
@@ -64,25 +64,14 @@ fn revised(stored: &str, own: &[Certificate], is_in_use: impl Fn(&Certificate) -
 /// Never returns, and writes nothing until `serving` has CAs to publish.
 pub async fn maintain(serving: &Serving, cluster: &Cluster) {
     let (mut authorities, mut registration) = (serving.authorities.subscribe(), cluster.registration.subscribe());
-    let (log, mut failures) = (FailureLog::new("keep caBundle current"), 0);
+    let mut write = ContestedWrite::new("keep caBundle current");
     authorities.wait_for(|own| !own.is_empty()).await.ok();
     loop {
         registration.mark_unchanged();
         let own = authorities.borrow_and_update().clone();
-        match publish(&own, serving, cluster).await {
-            Ok(()) => {
-                failures = 0;
-                log.succeeded();
-            }
-            // Another replica was quicker.
-            Err(error) if error.code() == Some(409) => failures += 1,
-            Err(error) => {
-                failures += 1;
-                log.failed(&error);
-            }
-        }
+        let pause = write.pause_after(&publish(&own, serving, cluster).await, ApiError::is_lost_race);
         tokio::select! {
-            () = sleep(if failures == 0 { RECHECK } else { backoff(failures, Duration::from_secs(5)) }) => {}
+            () = sleep(pause.unwrap_or(RECHECK)) => {}
             _ = authorities.changed() => {}
             _ = registration.changed() => {}
         }

@@ -13,7 +13,7 @@ use super::issue::Material;
 use super::{Plan, Serving};
 use crate::cluster::Cluster;
 use crate::cluster::client::{ApiError, call, patch_params};
-use crate::retry::{FailureLog, backoff};
+use crate::retry::ContestedWrite;
 
 const NAME: &str = "admitd-tls";
 const KEYS: [&str; 4] = ["ca.crt", "ca.key", "tls.crt", "tls.key"];
@@ -22,31 +22,15 @@ pub async fn maintain(plan: &Plan, serving: &Serving, cluster: &Cluster) {
     let (secrets, changed) = (Api::namespaced(cluster.client.clone(), &cluster.namespace), Notify::new());
     let keep = async {
         let mut registration = cluster.registration.subscribe();
-        let (log, mut failures) = (FailureLog::new("keep the certificate current"), 0);
+        let mut write = ContestedWrite::new("keep the certificate current");
         loop {
             registration.mark_unchanged();
-            let known = match reconcile(plan, &secrets, serving, cluster).await {
-                Ok(known) => known,
-                Err(error) => {
-                    failures += 1;
-                    // A conflict means that another replica was quicker.
-                    if error.downcast_ref().and_then(ApiError::code) != Some(409) {
-                        log.failed(&error);
-                    }
-                    tokio::select! {
-                        () = sleep(backoff(failures, Duration::from_secs(5))) => continue,
-                        _ = registration.changed() => continue,
-                    }
-                }
-            };
-            failures = 0;
-            log.succeeded();
+            let stored = reconcile(plan, &secrets, serving, cluster).await;
+            let pause = write.pause_after(&stored, |error| error.downcast_ref().and_then(ApiError::code) == Some(409));
             let due = async {
-                loop {
-                    sleep((plan.lifetime / 30).min(Duration::from_secs(60))).await;
-                    if !known.renewed(plan, now()).is_ok_and(|next| next == known) {
-                        break;
-                    }
+                match &stored {
+                    Ok(material) => wait_until_due(material, plan).await,
+                    Err(_) => sleep(pause.unwrap_or_default()).await,
                 }
             };
             tokio::select! {
@@ -57,6 +41,15 @@ pub async fn maintain(plan: &Plan, serving: &Serving, cluster: &Cluster) {
         }
     };
     tokio::join!(cluster.watches.run_one("secret", secrets.clone(), NAME, |_| changed.notify_one()), keep);
+}
+
+async fn wait_until_due(material: &Material, plan: &Plan) {
+    loop {
+        sleep((plan.lifetime / 30).min(Duration::from_secs(60))).await;
+        if !material.renewed(plan, now()).is_ok_and(|next| next == *material) {
+            return;
+        }
+    }
 }
 
 /// Returns what the Secret now holds.
