@@ -28,8 +28,10 @@ pub async fn run(kind: ConfigurationKind, lifetime: Duration, cluster: &Cluster)
         }
         let is_due = Instant::now() >= due;
         let mut wake = if is_due { Instant::now() + lifetime } else { due };
-        if let Some(patch) = configuration.and_then(|configuration| plan(kind, &configuration, is_due)) {
-            let written = kind.patch(&cluster.client, patch.into_operations()).await;
+        if let Some(configuration) = configuration
+            && let Some(patch) = plan(kind, &configuration, is_due)
+        {
+            let written = kind.patch(&cluster.client, &configuration, patch).await;
             if let Some(pause) = write.pause_after(&written, ApiError::is_lost_race) {
                 wake = Instant::now() + pause;
             }
@@ -66,9 +68,5 @@ fn plan(kind: ConfigurationKind, configuration: &Configuration, is_due: bool) ->
             false => patch.add(&["metadata", "annotations"], json!({NEXT_SECRET: next})),
         }
     }
-    if patch.is_empty() {
-        return None;
-    }
-    patch.add(&["metadata", "resourceVersion"], json!(configuration.resource_version));
-    Some(patch)
+    (!patch.is_empty()).then_some(patch)
 }

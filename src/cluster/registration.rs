@@ -8,14 +8,13 @@ use k8s_openapi::api::admissionregistration::v1::{
     MutatingWebhookConfiguration, ValidatingWebhookConfiguration, WebhookClientConfig,
 };
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::{LabelSelector, ObjectMeta};
-use kube::api::Patch;
 use kube::core::{Selector, SelectorExt};
 use kube::{Api, Client};
 
 use super::Cluster;
 use super::client::{ApiError, call, patch_params};
 use super::hook_path::{HookPath, Secret};
-use crate::json::Json;
+use crate::json::{Json, Patch};
 use crate::kinds::{Kind, Labels};
 
 pub const NAME: &str = "admitd";
@@ -49,7 +48,7 @@ pub struct Registration {
 
 #[derive(Clone)]
 pub struct Configuration {
-    pub resource_version: String,
+    resource_version: String,
     pub hooks: Vec<Hook>,
     pub has_annotations: bool,
     pub next_secret: Option<Secret>,
@@ -98,8 +97,11 @@ impl ConfigurationKind {
         }
     }
 
-    pub async fn patch(self, client: &Client, operations: json_patch::Patch) -> Result<(), ApiError> {
-        let (client, params, patch) = (client.clone(), patch_params(), Patch::<()>::Json(operations));
+    /// On condition that it is still as it was `seen`.
+    pub async fn patch(self, client: &Client, seen: &Configuration, mut patch: Patch) -> Result<(), ApiError> {
+        patch.add(&["metadata", "resourceVersion"], seen.resource_version.as_str().into());
+        let (client, params) = (client.clone(), patch_params());
+        let patch = kube::api::Patch::<()>::Json(patch.into_operations());
         match self {
             Self::Mutating => {
                 call(Api::<MutatingWebhookConfiguration>::all(client).patch(NAME, &params, &patch)).await.map(drop)

@@ -92,8 +92,7 @@ async fn publish(own: &[Certificate], serving: &Serving, cluster: &Cluster) -> R
             }
         }
         if !patch.is_empty() {
-            patch.add(&["metadata", "resourceVersion"], json!(configuration.resource_version));
-            kind.patch(&cluster.client, patch.into_operations()).await?;
+            kind.patch(&cluster.client, configuration, patch).await?;
         }
     }
     Ok(())
