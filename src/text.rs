@@ -93,12 +93,6 @@ fn is_slip(typed: &[u8], known: &[u8]) -> bool {
     }
 }
 
-/// In lowercase.
-pub fn hex(bytes: &[u8]) -> String {
-    let digits = bytes.iter().flat_map(|byte| [byte >> 4, byte & 15]);
-    digits.filter_map(|digit| char::from_digit(digit.into(), 16)).collect()
-}
-
 /// As in "a, b or c".
 pub fn listed(choices: &[&str]) -> String {
     match choices {

@@ -29,7 +29,7 @@ impl Secret {
     pub fn generate() -> Self {
         let mut bytes = [0; RANDOM_BYTES];
         aws_lc_rs::rand::fill(&mut bytes).expect("the system has random numbers");
-        Self(format!("{PREFIX}{}", crate::text::hex(&bytes)))
+        Self(format!("{PREFIX}{}", hex::encode(bytes)))
     }
 
     pub fn parse(text: &str) -> Option<Self> {

@@ -7,7 +7,7 @@ use super::{Json, Number, Shape};
 /// The first 12 hex digits of SHA-256.
 pub fn short_hash(bytes: &[u8]) -> String {
     let digest = aws_lc_rs::digest::digest(&aws_lc_rs::digest::SHA256, bytes);
-    crate::text::hex(&digest.as_ref()[..6])
+    hex::encode(&digest.as_ref()[..6])
 }
 
 fn write_canonical(value: Json<'_>, out: &mut Vec<u8>) {

@@ -43,7 +43,7 @@ fn key(target: &Target) -> String {
 
 pub fn name(prefix: &str, target: &Target) -> String {
     let digest = aws_lc_rs::digest::digest(&aws_lc_rs::digest::SHA256, key(target).as_bytes());
-    format!("{prefix}-{}", crate::text::hex(&digest.as_ref()[..16]))
+    format!("{prefix}-{}", hex::encode(&digest.as_ref()[..16]))
 }
 
 /// The target of a Lease, if it is a claim under its proper name.
