@@ -23,7 +23,7 @@ const LOOKUP_TIME: Duration = Duration::from_secs(15);
 /// An API server may serve by the old schema a moment longer, and a write then would erase a field.
 const SCHEMA_SETTLING: Duration = Duration::from_secs(1);
 
-pub enum Remedy {
+pub enum Mending {
     /// Written directly: a touch would pass unmended whenever the hook for it fails open.
     Metadata(Patch),
     /// An empty write, which admission fills in from what is really stored.
@@ -32,15 +32,15 @@ pub enum Remedy {
 
 impl Repair {
     /// What a stored object needs next, as far as that can be told without its namespace's labels.
-    pub(super) fn find_remedy(&self, kind: &Kind, object: &RawObject, context: &Context<'_>) -> Option<Remedy> {
+    pub(super) fn find_mending(&self, kind: &Kind, object: &RawObject, context: &Context<'_>) -> Option<Mending> {
         let evaluation = pipeline::evaluate(kind, Stage::Repair, &Write::touch(object.json()), context);
-        let remedy = match evaluation.next {
-            Next::TouchStatus => Remedy::TouchStatus,
+        let mending = match evaluation.next {
+            Next::TouchStatus => Mending::TouchStatus,
             _ if evaluation.patch.is_empty() => return None,
-            _ => Remedy::Metadata(evaluation.patch),
+            _ => Mending::Metadata(evaluation.patch),
         };
         let coverage = self.cluster.registration.borrow().coverage(kind)?;
-        coverage.may_select(object.json(), context.namespace).then_some(remedy)
+        coverage.may_select(object.json(), context.namespace).then_some(mending)
     }
 
     async fn selects_namespace(&self, kind: &Kind, namespace: &str) -> anyhow::Result<bool> {
@@ -65,17 +65,17 @@ impl Repair {
             return Ok(JobEnd::Deferred(left + SCHEMA_SETTLING.mul_f64(fastrand::f64() / 2.0)));
         }
         let context = Context { schema: Some(&installed.schema), ..Context::new(&self.cluster.config, namespace) };
-        let Some(remedy) = self.find_remedy(kind, &object, &context) else { return Ok(JobEnd::NotNeeded) };
-        let (version, tried) = (Box::<str>::from(object.version()), std::mem::discriminant(&remedy));
+        let Some(mending) = self.find_mending(kind, &object, &context) else { return Ok(JobEnd::NotNeeded) };
+        let (version, tried) = (Box::<str>::from(object.version()), std::mem::discriminant(&mending));
         // The write may take seconds, and a parsed object many times its size.
         drop(object);
 
-        let written = match remedy {
-            Remedy::TouchStatus => {
+        let written = match mending {
+            Mending::TouchStatus => {
                 let touch = api::Patch::Merge(json!({"metadata": {"resourceVersion": version}}));
                 call(objects.patch_status(name, &patch_params(), &touch)).await
             }
-            Remedy::Metadata(mut patch) => {
+            Mending::Metadata(mut patch) => {
                 patch.add(&["metadata", "resourceVersion"], json!(version));
                 call(objects.patch(name, &patch_params(), &api::Patch::<()>::Json(patch.into_operations()))).await
             }
@@ -83,7 +83,7 @@ impl Repair {
         match written {
             Ok(stored)
                 if self
-                    .find_remedy(kind, &stored, &context)
+                    .find_mending(kind, &stored, &context)
                     .is_some_and(|next| std::mem::discriminant(&next) == tried) =>
             {
                 bail!("a write left its object unmended; is another webhook undoing it?")

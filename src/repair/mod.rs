@@ -39,7 +39,7 @@ pub struct Repair {
 
 impl Subscriber for Repair {
     fn stored(&self, kind: &'static Kind, object: &RawObject, context: &Context<'_>, is_fresh: bool) {
-        if self.find_remedy(kind, object, context).is_none() {
+        if self.find_mending(kind, object, context).is_none() {
             return self.removed(kind, &object.name());
         }
         let due = Instant::now() + Duration::from_millis(fastrand::u64(DELAY_MILLIS));
