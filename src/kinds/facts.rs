@@ -4,11 +4,10 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 use std::time::Duration;
 
+use compact_str::CompactString;
 use serde_json::Value;
 
 use super::Kind;
-use compact_str::CompactString;
-
 use crate::config::Resource;
 use crate::json::Json;
 use crate::names;

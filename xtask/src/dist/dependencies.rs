@@ -57,7 +57,7 @@ impl Dependencies {
                 "name": name,
                 "version": version,
                 "purl": format!("pkg:{kind}/{name}@{}", version.replace('+', "%2B")),
-            "licenses": Vec::from_iter(licence.map(|licence| json!({"expression": expression(licence)}))),
+                "licenses": Vec::from_iter(licence.map(|licence| json!({"expression": expression(licence)}))),
             })
         };
         let mut components = Vec::new();
