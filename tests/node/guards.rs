@@ -3,13 +3,12 @@
 use std::net::SocketAddr;
 use std::time::{Duration, Instant};
 
-use base64::prelude::{BASE64_STANDARD, Engine};
 use serde_json::{Value, json};
-use xtask::cluster::{LEASES, SECRET, SERVICE_NAME, VALIDATING};
+use xtask::cluster::{LEASES, SECRET, VALIDATING, peer_at};
 use xtask::objects::*;
 use xtask::process::memory_of;
 use xtask::wire::{self, Peer};
-use xtask::{at_once, pki, shapes, wait_for, wait_until};
+use xtask::{at_once, shapes, wait_for, wait_until};
 
 use crate::installation::*;
 use crate::writers::no_write_fails;
@@ -19,9 +18,7 @@ fn client_config() -> Value {
 }
 
 fn peer(pod: &Value, port: u16) -> Peer {
-    let bundle = BASE64_STANDARD.decode(client_config()["caBundle"].as_str().unwrap()).unwrap();
-    let address = SocketAddr::new(pod["status"]["podIP"].as_str().unwrap().parse().unwrap(), port);
-    Peer { address, name: SERVICE_NAME.into(), tls: pki::client(&String::from_utf8(bundle).unwrap(), None) }
+    peer_at(&API, SocketAddr::new(pod["status"]["podIP"].as_str().unwrap().parse().unwrap(), port))
 }
 
 #[test]

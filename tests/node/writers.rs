@@ -1,17 +1,14 @@
-//! Writes that go on while something happens to admitd.
+//! What must hold of the writes on the node while something happens to admitd.
 
-use std::panic::{AssertUnwindSafe, catch_unwind, resume_unwind};
-use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::Relaxed};
 use std::time::{Duration, Instant};
 
 use serde_json::json;
 use xtask::client::Reply;
 use xtask::objects::*;
-use xtask::wait_until;
+use xtask::writers::{self, Written};
 
 use crate::installation::API;
 
-const MAX_ROUNDS: usize = 20_000;
 /// Leaves the node's components their share of a small machine.
 const PAUSE: Duration = Duration::from_millis(40);
 
@@ -28,27 +25,13 @@ fn failures_during(what: &str, action: impl FnOnce()) -> Vec<(Instant, Reply)> {
         if created.is_ok() { API.delete(&created.body) } else { created }
     };
 
-    let (is_done, written) = (AtomicBool::new(false), AtomicUsize::new(0));
-    let repeat = |write: &dyn Fn(usize) -> Reply| {
-        let rounds = (0..MAX_ROUNDS).take_while(|_| !is_done.load(Relaxed)).map(|round| {
-            std::thread::sleep(PAUSE);
-            written.fetch_add(1, Relaxed);
-            (Instant::now(), write(round))
-        });
-        Vec::from_iter(rounds.filter(|(_, reply)| !reply.is_ok()))
+    let paced = |reply: Reply| {
+        std::thread::sleep(PAUSE);
+        (!reply.is_ok()).then_some(reply)
     };
-    let wait_for_more = || {
-        let goal = written.load(Relaxed) + 10;
-        wait_until("more writes", || written.load(Relaxed) >= goal);
-    };
-    let failures = std::thread::scope(|scope| {
-        let writers = [scope.spawn(|| repeat(&write_status)), scope.spawn(|| repeat(&write_spd))];
-        let outcome = catch_unwind(AssertUnwindSafe(|| (wait_for_more(), action(), wait_for_more())));
-        is_done.store(true, Relaxed);
-        outcome.unwrap_or_else(|panic| resume_unwind(panic));
-        Vec::from_iter(writers.into_iter().flat_map(|writer| writer.join().unwrap()))
-    });
-    println!("{what}: {} of {} writes failed", failures.len(), written.into_inner());
+    let Written { count, failures } =
+        writers::during(&[&|round| paced(write_status(round)), &|round| paced(write_spd(round))], action);
+    println!("{what}: {} of {count} writes failed", failures.len());
     assert_eq!(API.read(&measured).pointer(&format!("{ENTRIES}/0/avgServiceFailure")), Some(&json!("0.75")), "{what}");
     failures
 }

@@ -10,7 +10,7 @@ pub mod proxy;
 use std::ops::Deref;
 use std::path::Path;
 use std::process::Command;
-use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
+use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::{Arc, Weak};
 
 use parking_lot::Mutex;
@@ -20,6 +20,7 @@ pub use xtask::cluster::*;
 pub use xtask::objects::*;
 pub use xtask::process::Ran;
 pub use xtask::replica::{Options, Replica};
+use xtask::writers::{self, Writer};
 pub use xtask::{at_once, fixtures, repository, wait_for, wait_until};
 
 pub const BINARY: &str = env!("CARGO_BIN_EXE_admitd");
@@ -241,26 +242,12 @@ pub fn let_repair_catch_up(cluster: &Cluster, witness: &Value) {
 
 /// Runs `action` while four clients write without pause, and fails if any write does.
 pub fn under_load(cluster: &Cluster, action: impl FnOnce()) {
-    const MAX_WRITES: usize = 100_000;
-    let (is_done, written) = (AtomicBool::new(false), AtomicUsize::new(0));
-    let write = || {
-        let replies = (0..MAX_WRITES)
-            .take_while(|_| !is_done.load(Ordering::Relaxed))
-            .map(|_| cluster.api.dry_run(&app("default", "load", 1)));
-        let is_defaulted = |reply: &Reply| reply.body["spec"]["qosClass"] == "BestEffort";
-        replies.inspect(|_| _ = written.fetch_add(1, Ordering::Relaxed)).find(|reply| !is_defaulted(reply))
+    let write = |_| {
+        let reply = cluster.api.dry_run(&app("default", "load", 1));
+        (reply.body["spec"]["qosClass"] != "BestEffort").then_some(reply)
     };
-    std::thread::scope(|scope| {
-        let writers = [(); 4].map(|()| scope.spawn(write));
-        let outcome = std::panic::catch_unwind(std::panic::AssertUnwindSafe(|| {
-            wait_until("the load to start", || written.load(Ordering::Relaxed) >= 4);
-            action();
-        }));
-        is_done.store(true, Ordering::Relaxed);
-        let failed: Vec<_> = writers.into_iter().filter_map(|writer| writer.join().unwrap()).collect();
-        outcome.unwrap_or_else(|panic| std::panic::resume_unwind(panic));
-        assert!(failed.is_empty(), "{failed:?}");
-    });
+    let failures = writers::during(&[&write as Writer<'_>; 4], action).failures;
+    assert!(failures.is_empty(), "{} writes failed, first {:?}", failures.len(), failures[0].1);
 }
 
 pub fn allow_many_files() {

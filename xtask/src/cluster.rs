@@ -1,11 +1,13 @@
 //! A control plane with admitd installed.
 
+use std::net::SocketAddr;
 use std::ops::{Deref, DerefMut};
 use std::path::{Path, PathBuf};
 
 use base64::prelude::{BASE64_STANDARD, Engine};
 use serde_json::{Value, json};
 
+use crate::client::Client;
 use crate::objects;
 use crate::plane::Plane;
 use crate::replica::{Options, Replica};
@@ -116,8 +118,7 @@ impl Cluster {
 
     /// The CAs that the API server trusts admitd by.
     pub fn ca_bundle(&self) -> String {
-        let encoded = self.api.get(VALIDATING).ok()["webhooks"][0]["clientConfig"]["caBundle"].take();
-        String::from_utf8(BASE64_STANDARD.decode(encoded.as_str().unwrap_or_default()).unwrap()).unwrap()
+        ca_bundle(&self.api)
     }
 
     /// Sets every hook's `caBundle`, as cert-manager's injector does.
@@ -145,8 +146,17 @@ impl Cluster {
         configuration["webhooks"][0]["clientConfig"]["service"]["path"].as_str().unwrap_or_default().into()
     }
 
-    /// For calls straight to a replica, verified as the API server would.
     pub fn peer(&self, replica: &Replica) -> Peer {
-        Peer { address: replica.address, name: SERVICE_NAME.into(), tls: pki::client(&self.ca_bundle(), None) }
+        peer_at(&self.api, replica.address)
     }
+}
+
+fn ca_bundle(api: &Client) -> String {
+    let encoded = api.get(VALIDATING).ok()["webhooks"][0]["clientConfig"]["caBundle"].take();
+    String::from_utf8(BASE64_STANDARD.decode(encoded.as_str().unwrap_or_default()).unwrap()).unwrap()
+}
+
+/// For calls straight to a replica, verified as the API server would.
+pub fn peer_at(api: &Client, address: SocketAddr) -> Peer {
+    Peer { address, name: SERVICE_NAME.into(), tls: pki::client(&ca_bundle(api), None) }
 }

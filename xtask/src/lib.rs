@@ -14,6 +14,7 @@ pub mod service;
 pub mod shapes;
 pub mod tools;
 pub mod wire;
+pub mod writers;
 
 use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
