@@ -69,24 +69,17 @@ fn wait_for_lists(cluster: &Cluster, replica: &Replica, number: usize) {
     let before = replica.metric("admitd_repairs_total", &["mended"]);
     cluster.api.set_status(&witness, spd_status(1, "1m")).ok();
     wait_until("its repair", || replica.metric("admitd_repairs_total", &["mended"]) > before);
-    let deletions = || {
-        cluster
-            .api
-            .get("/metrics")
-            .ok()
-            .as_str()
-            .unwrap()
-            .lines()
-            .find(|line| {
-                line.starts_with("apiserver_request_total")
-                    && line.contains("\"leases\"")
-                    && line.contains("\"DELETE\"")
-            })
-            .map(String::from)
-    };
-    let before = deletions();
+    let before = lease_deletions(cluster);
     cluster.api.delete(&witness).ok();
-    wait_until("its Lease to go", || deletions() != before);
+    wait_until("its Lease to go", || lease_deletions(cluster) != before);
+}
+
+/// The API server's own count, as a line of its metrics.
+fn lease_deletions(cluster: &Cluster) -> Option<String> {
+    let metrics = cluster.api.get("/metrics").ok();
+    let is_count =
+        |line: &&str| ["apiserver_request_total{", "\"leases\"", "\"DELETE\""].iter().all(|part| line.contains(part));
+    metrics.as_str().unwrap().lines().find(is_count).map(String::from)
 }
 
 fn repairs(cluster: &Cluster, replica: &Replica) -> Vec<String> {
