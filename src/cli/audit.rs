@@ -69,7 +69,7 @@ impl Flags {
 }
 
 pub fn run(flags: Flags) -> anyhow::Result<u8> {
-    let given = flags.config.config.as_deref().map(config::read).transpose()?;
+    let given = flags.config.given()?;
     let live = &Live::connect(flags.kubeconfig.as_deref(), flags.context.as_deref())?;
     let mut outcomes =
         flags.audit(given, live, &Progress::start()).with_context(|| format!("cannot audit {}", live.address))?;

@@ -15,7 +15,11 @@ pub struct ConfigFlag {
 
 impl ConfigFlag {
     pub fn load(&self) -> anyhow::Result<Config> {
-        self.config.as_deref().map_or_else(|| Ok(Config::default()), read)
+        Ok(self.given()?.unwrap_or_default())
+    }
+
+    pub fn given(&self) -> anyhow::Result<Option<Config>> {
+        self.config.as_deref().map(read).transpose()
     }
 }
 
