@@ -33,9 +33,12 @@ fn is_seen(index: &Index, target: &Target, claim: &Claim, attempt: &Attempt) -> 
     index.has_seen(&ObjectName::new(&target.namespace, &claim.holder), &attempt.uid, attempt.generation)
 }
 
-fn forget_seen(index: &Index, target: &Target, claim: &mut Claim) {
-    let unseen = claim.attempts.iter().filter(|attempt| !is_seen(index, target, claim, attempt));
-    claim.attempts = unseen.cloned().collect();
+/// Returns the attempts that it has taken out.
+fn take_seen(index: &Index, target: &Target, claim: &mut Claim) -> Vec<Attempt> {
+    let attempts = std::mem::take(&mut claim.attempts).into_iter();
+    let (seen, unseen): (Vec<_>, Vec<_>) = attempts.partition(|attempt| is_seen(index, target, claim, attempt));
+    claim.attempts = unseen.into();
+    seen
 }
 
 fn holder_has(index: &Index, target: &Target, claim: &Claim) -> bool {
@@ -60,7 +63,7 @@ impl Ledger {
             Event::Listed(lease) | Event::Changed(lease) => {
                 let Some(target) = lease::target(prefix, lease) else { return };
                 let mut claim = Claim::read(lease);
-                forget_seen(index, &target, &mut claim);
+                take_seen(index, &target, &mut claim);
                 self.unfinished(index, &target, &claim);
                 // A listed claim may be left from an object that is long gone, which is no sign of forgery.
                 if matches!(event, Event::Changed(_)) && !has_appeared(index, &target, &claim) {
@@ -110,10 +113,9 @@ impl Ledger {
     pub fn tidy(&mut self, index: &Index) -> Vec<Target> {
         let mut unseen = HashSet::new();
         for (target, (claim, _)) in self.claims.iter_mut().filter(|(_, (claim, _))| !claim.attempts.is_empty()) {
-            for attempt in claim.attempts.iter().filter(|attempt| is_seen(index, target, claim, attempt)) {
+            for attempt in take_seen(index, target, claim) {
                 self.first_seen.remove(&attempt.review);
             }
-            forget_seen(index, target, claim);
             unseen.extend(claim.attempts.iter().map(|attempt| &attempt.review));
         }
         self.first_seen.retain(|review, since| unseen.contains(review) || since.elapsed() < UNWATCHED_MEMORY);

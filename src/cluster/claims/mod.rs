@@ -92,9 +92,10 @@ impl Claims {
                 watches.announce("leases");
                 self.tracked.wait_until_complete().await;
                 let selection = ListParams::default().labels(&format!("{}={}", lease::LABEL, self.prefix));
+                let mut is_first = true;
                 let handle = |event| {
                     // A claim reads its Lease live, so readiness needs only the proof that they can be read.
-                    if matches!(event, Event::Listed(_)) {
+                    if matches!(event, Event::Listed(_)) && std::mem::take(&mut is_first) {
                         watches.count_as_synced("leases");
                     }
                     self.with_ledger(|ledger, index| ledger.apply(event, self.prefix, index));
