@@ -6,6 +6,7 @@ mod nesting;
 mod parse;
 mod patch;
 mod path;
+mod selection;
 
 pub use canonical::{is_verbatim, short_hash, write_canonical_with, write_string};
 pub use excerpt::Excerpt;
@@ -13,6 +14,7 @@ pub use nesting::{Byte, Nesting};
 pub use parse::{Document, ParseError};
 pub use patch::Patch;
 pub use path::{Path, Step};
+pub use selection::Selection;
 
 use smallvec::SmallVec;
 use sonic_rs::{JsonContainerTrait, JsonNumberTrait, JsonValueTrait, Value, ValueRef};

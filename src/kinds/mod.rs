@@ -21,7 +21,7 @@ pub use judge::{Check, Scope, run_checks};
 
 use crate::config::{Config, Overrides, Resource};
 use crate::findings::{Finding, Levels, Report, Rule, general};
-use crate::json::{Json, Patch, Path};
+use crate::json::{Json, Patch, Path, Selection};
 use crate::schema::Schema;
 
 pub static KINDS: &[&Kind] =
@@ -72,6 +72,8 @@ pub struct Kind {
     pub exclusive: Option<Exclusive>,
     /// The types of object that [`Scope::References`] looks up, which `check` keeps from its input.
     pub refers_to: fn() -> Vec<Resource>,
+    /// All of the spec that [`Scope::References`] reads, in this object or from another. `check` keeps no more.
+    pub referring_spec: Selection,
     /// Whether an update leaves alone all that [`Scope::References`] looks at.
     pub keeps_references: fn(Json<'_>, Json<'_>) -> bool,
     /// The keys that name an item of a list, by which an old fault is recognised after its item has moved.
@@ -121,6 +123,7 @@ impl Kind {
         target: |_, _| None,
         exclusive: None,
         refers_to: Vec::new,
+        referring_spec: Selection::All,
         keeps_references: |_, _| false,
         item_names: &["name"],
         may_hold_secret: |_| false,

@@ -13,7 +13,7 @@ use smallvec::SmallVec;
 use super::live::Live;
 use crate::config::{Config, Resource};
 use crate::findings::{Finding, Findings};
-use crate::json::{Document, Json};
+use crate::json::{Document, Json, Selection};
 use crate::kinds::{
     Answer, Context, Fact, Facts, Found, KINDS, Kind, MAX_TARGETING, NoFacts, ObjectName, Query, Question, ServedKind,
     Target, Write,
@@ -75,7 +75,12 @@ impl Candidate {
     pub fn new(kind: &'static Kind, name: &ObjectName, write: &Write<'_>, next: Next, is_stored: bool) -> Option<Self> {
         let Next::CrossCheck { claim } = next else { return None };
         let candidate = Self::stored(kind, name, write.object)?;
-        Some(Self { old: write.old.map(name_and_spec), claims_target: claim.is_some(), is_stored, ..candidate })
+        Some(Self {
+            old: write.old.map(|old| referring_part(kind, old)),
+            claims_target: claim.is_some(),
+            is_stored,
+            ..candidate
+        })
     }
 
     /// One that is there already, whatever else has its target.
@@ -84,7 +89,7 @@ impl Candidate {
         if target.is_none() && (kind.refers_to)().is_empty() {
             return None;
         }
-        let kept = Kept { name: name.clone(), json: name_and_spec(object) };
+        let kept = Kept { name: name.clone(), json: referring_part(kind, object) };
         let is_named = !object.at(&["metadata", "name"]).text().is_empty();
         Some(Self { kind, kept, old: None, target, claims_target: false, is_stored: true, is_named, file: None })
     }
@@ -112,11 +117,14 @@ impl Candidate {
     }
 }
 
-fn name_and_spec(object: Json<'_>) -> Arc<[u8]> {
-    let [name, prefix] =
-        object.get("metadata").pick(["name", "generateName"]).map(|field| serde_json::json!(field.text()));
-    let mut json = format!(r#"{{"metadata":{{"name":{name},"generateName":{prefix}}},"spec":"#).into_bytes();
-    object.get("spec").write(&mut json);
+/// What the rules that span objects read of one, as compact JSON.
+fn referring_part(kind: &Kind, object: Json<'_>) -> Arc<[u8]> {
+    const NAMES: Selection = Selection::Fields(&[("name", Selection::All), ("generateName", Selection::All)]);
+    let mut json = Vec::with_capacity(1 << 10);
+    json.extend_from_slice(br#"{"metadata":"#);
+    NAMES.write(object.get("metadata"), &mut json);
+    json.extend_from_slice(br#","spec":"#);
+    kind.referring_spec.write(object.get("spec"), &mut json);
     json.push(b'}');
     json.into()
 }

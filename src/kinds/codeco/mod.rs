@@ -16,6 +16,7 @@ use view::App;
 use super::{Check, Context, Health, Kind, Scope, run_checks};
 use crate::config::Resource;
 use crate::findings::{Report, Rule};
+use crate::json::Selection::{All, Fields};
 use crate::json::{Json, Path, Step};
 
 type AppCheck = Check<for<'a> fn(&App<'a>, &mut Report<'a>)>;
@@ -66,6 +67,10 @@ pub static KIND: Kind = Kind {
     item_names: &["serviceName", "channelName", "name"],
     target: siblings::app_of,
     refers_to: || vec![Resource::namespaces()],
+    referring_spec: Fields(&[
+        ("appName", All),
+        ("codecoapp-msspec", Fields(&[("serviceName", All), ("podspec", All)])),
+    ]),
     may_hold_secret,
     schema_fault: status::schema_fault,
     health,

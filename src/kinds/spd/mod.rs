@@ -18,7 +18,7 @@ pub use target::{NAME, PROFILING_SWITCH, is_profiled};
 use super::{Check, Context, Exclusive, Kind, Scope, run_checks};
 use crate::config::Resource;
 use crate::findings::Report;
-use crate::json::Json;
+use crate::json::{Json, Selection};
 
 pub struct Spd<'a, 'c> {
     object: Json<'a>,
@@ -75,6 +75,7 @@ pub static KIND: Kind = Kind {
         placeholder: placeholder::recognise,
     }),
     refers_to: Resource::all_apps,
+    referring_spec: Selection::Fields(&[("targetRef", Selection::All)]),
     keeps_references: |object, old| target::of(object, "") == target::of(old, ""),
     item_names: &["name", "aggregator"],
     health: indicator_rules::health,
