@@ -3,7 +3,8 @@
 use serde_json::Value;
 
 use super::Crds;
-use super::inventory::{Candidate, Inventory};
+use super::candidate::Candidate;
+use super::inventory::Inventory;
 use crate::config::Config;
 use crate::findings::{Finding, Findings, Level, Rule, general};
 use crate::json::{Document, Json, Path, Step};
@@ -40,7 +41,7 @@ pub struct SchemaFaults {
 impl Admission<'_> {
     fn evaluate(&self, stage: Stage<'_>, write: &Write<'_>) -> Evaluation {
         let schema = Some(&self.crds.of(self.kind, self.config).schema);
-        let facts = &Inventory::serving(self.crds.served.clone());
+        let facts = &Inventory::new(&self.crds.served, None);
         let overrides = &self.config.overrides_for(&self.name.namespace, write.object, None);
         let context = Context { schema, facts, overrides, ..Context::new(self.config, &self.name.namespace) };
         pipeline::evaluate(self.kind, stage, write, &context)

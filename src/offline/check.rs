@@ -9,7 +9,8 @@ use serde_json::Value;
 use super::admit::Admission;
 use super::base::Stored;
 use super::batch::{Batch, Input};
-use super::inventory::{Candidate, Inventory, Referent};
+use super::candidate::{Candidate, Referent};
+use super::inventory::{FindingsByPosition, Inventory};
 use super::live::Live;
 use super::manifest::{self, Identity};
 use super::origin::{Document, Object, Origin};
@@ -68,15 +69,14 @@ impl<'a> Checker<'a> {
         let (checker, documents) = (self.for_batch(batch), batch.documents());
         let mut items: Vec<_> = documents.par_iter().map(|document| checker.read(document, stored)).collect();
 
-        let mut spanning = self.judge_together(batch, &mut items, stored).into_iter();
+        let (mut spanning, mut positions) = (self.judge_together(batch, &mut items, stored), 0..);
         let later: Vec<BTreeMap<_, _>> = items
             .iter()
             .map(|items| {
                 let candidates = items.iter().filter(|item| item.candidate.is_some());
                 candidates
-                    .zip(&mut spanning)
-                    .map(|(item, findings)| (item.ordinal, findings))
-                    .filter(|(_, findings)| !findings.listed.is_empty())
+                    .zip(&mut positions)
+                    .filter_map(|(item, position)| Some((item.ordinal, spanning.remove(&position)?)))
                     .collect()
             })
             .collect();
@@ -173,17 +173,20 @@ impl<'a> Checker<'a> {
     }
 
     /// The findings of each candidate, in order.
-    fn judge_together(&self, batch: &Batch, items: &mut [Vec<Item>], stored: &[&Stored]) -> Vec<Findings> {
+    fn judge_together(&self, batch: &Batch, items: &mut [Vec<Item>], stored: &[&Stored]) -> FindingsByPosition {
         let referents = Vec::from_iter(items.iter_mut().flatten().filter_map(|item| Some(*item.referent.take()?)));
         let candidates = Vec::from_iter(items.iter().flatten().filter_map(|item| item.candidate.as_deref()));
         let renamed = self.renamed_targets(batch, &candidates, &referents);
 
-        let mut inventory = Inventory::serving(self.crds.served.clone());
-        let earlier = stored.iter().flat_map(|stored| &stored.referents).cloned();
-        earlier.chain(referents).for_each(|referent| inventory.add(referent));
+        let mut inventory = Inventory::new(&self.crds.served, self.live);
+        stored
+            .iter()
+            .flat_map(|stored| &stored.referents)
+            .chain(&referents)
+            .for_each(|referent| inventory.add(referent));
         let holders = Vec::from_iter(stored.iter().flat_map(|stored| &stored.holders));
-        let mut all = inventory.judge(&holders, &candidates, self.live, self.config);
-        renamed.into_iter().for_each(|(position, finding)| all[position].add(finding));
+        let mut all = inventory.judge(&holders, &candidates, self.config);
+        renamed.into_iter().for_each(|(position, finding)| all.entry(position).or_default().add(finding));
         all
     }
 

@@ -4,6 +4,7 @@ mod admit;
 pub mod audit;
 pub mod base;
 pub mod batch;
+mod candidate;
 pub mod check;
 mod client_key;
 mod crds;

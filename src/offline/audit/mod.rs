@@ -5,7 +5,8 @@ mod workloads;
 use anyhow::{Result, ensure};
 use indicatif::ProgressBar;
 
-use super::inventory::{Candidate, Inventory};
+use super::candidate::Candidate;
+use super::inventory::Inventory;
 use super::live::Live;
 use super::{Diagnostic, Outcome, Subject};
 use crate::cluster::raw_object::RawObject;
@@ -71,8 +72,9 @@ impl Audit<'_> {
         let Collected { mut outcomes, candidates } = collected;
         let (positions, candidates): (Vec<_>, Vec<_>) =
             candidates.iter().map(|(at, candidate)| (*at, candidate)).unzip();
-        let findings = Inventory::default().judge(&[], &candidates, Some(live), self.config);
-        positions.into_iter().zip(findings).for_each(|(at, findings)| outcomes[at].add(findings, Diagnostic::unplaced));
+        for (position, findings) in Inventory::new(&served, Some(live)).judge(&[], &candidates, self.config) {
+            outcomes[positions[position]].add(findings, Diagnostic::unplaced);
+        }
         for kind in listed.into_iter().filter(|kind| kind.exclusive.is_some()) {
             outcomes.extend(self.find_unserved_workloads(kind, &candidates)?);
         }

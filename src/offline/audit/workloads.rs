@@ -8,7 +8,7 @@ use crate::cluster::raw_object::RawObject;
 use crate::config::{APPS_KINDS, Resource};
 use crate::kinds::{Context, Kind, Write};
 use crate::offline::Outcome;
-use crate::offline::inventory::Candidate;
+use crate::offline::candidate::Candidate;
 use crate::pipeline::{self, Stage};
 
 impl Audit<'_> {

@@ -6,8 +6,8 @@ use rayon::prelude::*;
 use crate::json::{Document, Json};
 use crate::kinds::{Kind, ObjectName};
 use crate::offline::batch::Batch;
+use crate::offline::candidate::{Candidate, Referent};
 use crate::offline::check::Checker;
-use crate::offline::inventory::{Candidate, Referent};
 use crate::offline::manifest::{self, Identity};
 use crate::offline::{Outcome, origin};
 
