@@ -108,7 +108,9 @@ impl InputFlags {
         outcomes.extend(input.unreadable.into_iter().map(Outcome::from).chain(input.unrendered));
 
         progress.set_message("checking");
-        outcomes.par_extend(input.batches.into_par_iter().flat_map_iter(|batch| checker.run(&batch, &base.of(&batch))));
+        let checked: Vec<_> =
+            input.batches.into_par_iter().map(|batch| checker.run(&batch, &base.of(&batch))).collect();
+        checked.into_iter().for_each(|mut batch| outcomes.append(&mut batch));
         outcomes.extend(checker.nothing_to_check(&outcomes));
         outcomes.extend(live.map(|live| live.finish(config)).transpose().context("cannot read the cluster")?.flatten());
         let is_present = |kind: &str| {

@@ -38,6 +38,6 @@ pub fn run(flags: Flags) -> anyhow::Result<u8> {
     let crd = crds.of(kind, config);
     anyhow::ensure!(crd.is_given || flags.crd.is_empty(), "--crd has no CRD of {}", kind.kind);
     let descriptions = yaml::parse(kind.descriptions, &Section::whole(kind.descriptions), None).expect("they are YAML");
-    let schema = json_schema(crd.openapi.clone(), &kind.api_version(), kind.kind, &descriptions.value);
+    let schema = json_schema(crd.openapi.parse()?, &kind.api_version(), kind.kind, &descriptions.value);
     to_stdout(|out| writeln!(out, "{schema:#}")).map(|()| 0)
 }

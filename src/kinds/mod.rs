@@ -89,6 +89,8 @@ pub struct Exclusive {
     /// Starts the name of each Lease that claims a target.
     pub lease_prefix: &'static str,
     pub rule: &'static Rule,
+    /// The one that advises naming an object after its target.
+    pub naming_rule: &'static Rule,
     /// The finding for an object whose target `holder` has.
     pub taken: fn(&Target, &str) -> Finding,
     /// The finding for a workload that no object targets, given a namespace where its namesake is targeted.

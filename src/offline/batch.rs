@@ -5,15 +5,16 @@ use std::sync::Arc;
 
 use rayon::prelude::*;
 
-use super::origin::{Document, Origin};
-use super::source::{self, Source};
-use crate::yaml;
+use super::groups::Groups;
+use super::input::Input;
+use super::origin::Origin;
+use super::source::{self, Source, Unreadable};
 
 /// What one `kubectl apply` would take.
 #[derive(Default)]
 pub struct Batch {
     pub id: BatchId,
-    pub inputs: Vec<Input>,
+    pub members: Vec<Member>,
     /// For objects that name none, where the project sets one.
     pub namespace: Option<String>,
 }
@@ -41,22 +42,45 @@ impl BatchId {
     }
 }
 
-pub struct Input {
-    pub source: Arc<Source>,
-    pub origin: Origin,
+pub enum Member {
+    /// Such as a pipe, which can be read only once.
+    Read(Arc<Input>),
+    /// A file that a walk has found. It is read when it is needed, so that a repository is never in memory as a whole.
+    Found(PathBuf, Arc<Groups>),
+}
+
+impl Member {
+    /// `None` for a file that can hold no object.
+    pub fn open(&self) -> Result<Option<Arc<Input>>, Unreadable> {
+        match self {
+            Self::Read(input) => Ok(Some(input.clone())),
+            Self::Found(path, groups) => Ok(Input::found(path, groups)?.map(Arc::new)),
+        }
+    }
+}
+
+impl From<Input> for Member {
+    fn from(input: Input) -> Self {
+        Self::Read(input.into())
+    }
 }
 
 impl Batch {
-    pub fn documents(&self) -> Vec<Document<'_>> {
-        let documents = self.inputs.par_iter().flat_map_iter(|input| {
-            yaml::split(&input.source.text).into_iter().map(move |section| Document { input, section })
-        });
-        documents.collect()
+    /// What `visit` makes of each member that can hold an object, and the members that cannot be read. Both in order.
+    pub fn map_inputs<'b, T: Send>(
+        &'b self,
+        visit: impl Fn(&'b Member, &Input) -> T + Sync,
+    ) -> (Vec<T>, Vec<Unreadable>) {
+        let visited = self.members.par_iter().map(|member| Ok(member.open()?.map(|input| visit(member, &input))));
+        let mut unreadable = Vec::new();
+        let results = visited.collect::<Vec<_>>().into_iter();
+        let results = results.filter_map(|result| result.map_err(|error| unreadable.push(error)).ok()?).collect();
+        (results, unreadable)
     }
 
     /// Of files that were named.
     pub fn of(sources: impl IntoIterator<Item = Source>) -> Self {
-        let inputs = sources.into_iter().map(|source| Input { source: source.into(), origin: Origin::File });
-        Self { inputs: inputs.collect(), ..Self::default() }
+        let members = sources.into_iter().map(|source| Input::new(source, Origin::File).into());
+        Self { members: members.collect(), ..Self::default() }
     }
 }

@@ -1,26 +1,27 @@
 //! `check` and `mutate` on one batch: every object alone, in parallel, and then the rules that span objects.
 
-use std::collections::{BTreeMap, HashSet};
-
 use indicatif::ProgressBar;
 use rayon::prelude::*;
 use serde_json::Value;
+use smallvec::SmallVec;
 
 use super::admit::Admission;
 use super::base::Stored;
-use super::batch::{Batch, Input};
+use super::batch::{Batch, Member};
 use super::candidate::{Candidate, Referent};
-use super::inventory::{FindingsByPosition, Inventory};
+use super::input::Input;
 use super::live::Live;
 use super::manifest::{self, Identity};
 use super::origin::{Document, Object, Origin};
-use super::{Crds, Diagnostic, Outcome, Subject, Validation};
-use crate::config::{Config, Resource};
+use super::{Crds, Outcome, Subject, Validation};
+use crate::config::Config;
 use crate::findings::{Finding, Findings, Level, Text, general};
 use crate::json::{Json, Path};
 use crate::kinds::{self, Kind, ObjectName};
-use crate::text;
 use crate::yaml::{self, Parsed};
+
+/// Of a `List`, this many objects are parsed and then checked side by side.
+const OBJECTS_AT_ONCE: usize = 64;
 
 #[derive(Clone, Copy)]
 pub struct Checker<'a> {
@@ -35,14 +36,22 @@ pub struct Checker<'a> {
     pub progress: &'a ProgressBar,
 }
 
+/// What is left of one input once each of its objects is checked alone.
+pub(super) struct Checked<'b> {
+    pub member: &'b Member,
+    pub fingerprint: u64,
+    pub documents: Vec<Items>,
+}
+
+/// Those of one document, in its order.
+type Items = SmallVec<[Item; 1]>;
+
 #[derive(Default)]
-struct Item {
-    outcome: Outcome,
-    /// Which object of its document it is.
-    ordinal: usize,
+pub(super) struct Item {
+    pub outcome: Outcome,
     is_object: bool,
-    candidate: Option<Box<Candidate>>,
-    referent: Option<Box<Referent>>,
+    pub candidate: Option<Box<Candidate>>,
+    pub referent: Option<Box<Referent>>,
 }
 
 impl Item {
@@ -66,35 +75,11 @@ impl<'a> Checker<'a> {
 
     /// Judges `batch` as an update of what is `stored`.
     pub fn run(&self, batch: &Batch, stored: &[&Stored]) -> Vec<Outcome> {
-        let (checker, documents) = (self.for_batch(batch), batch.documents());
-        let mut items: Vec<_> = documents.par_iter().map(|document| checker.read(document, stored)).collect();
-
-        let (mut spanning, mut positions) = (self.judge_together(batch, &mut items, stored), 0..);
-        let later: Vec<BTreeMap<_, _>> = items
-            .iter()
-            .map(|items| {
-                let candidates = items.iter().filter(|item| item.candidate.is_some());
-                candidates
-                    .zip(&mut positions)
-                    .filter_map(|(item, position)| Some((item.ordinal, spanning.remove(&position)?)))
-                    .collect()
-            })
-            .collect();
-        (&mut items, &documents, later)
-            .into_par_iter()
-            .for_each(|(items, document, later)| checker.place_later(items, document, later));
-
-        let has_object = |input: &Input| {
-            let mut own = documents.iter().zip(&items).filter(|(document, _)| std::ptr::eq(document.input, input));
-            own.any(|(_, items)| items.iter().any(|item| item.is_object))
-        };
-        let pipes = batch.inputs.iter().filter(|input| matches!(input.origin, Origin::Pipe(_)));
-        let mut outcomes = Vec::from_iter(pipes.filter(|pipe| !has_object(pipe)).map(|pipe| {
-            let words = Text::new("no object came in", "check the command that feeds standard input".to_owned());
-            Outcome::unreadable(Some(pipe.source.name.clone()), None, words)
-        }));
-        outcomes.extend(items.into_iter().flatten().map(|item| item.outcome));
-        outcomes
+        let checker = self.for_batch(batch);
+        let (mut inputs, unreadable) = batch.map_inputs(|member, input| checker.read_input(member, input, stored));
+        checker.cross_check(batch, &mut inputs, stored);
+        let items = inputs.into_iter().flat_map(|input| input.documents).flatten();
+        unreadable.into_iter().map(Outcome::from).chain(items.map(|item| item.outcome)).collect()
     }
 
     /// For a run whose `outcomes` would otherwise look like success.
@@ -106,13 +91,32 @@ impl<'a> Checker<'a> {
         })
     }
 
-    fn read(&self, document: &Document<'_>, stored: &[&Stored]) -> Vec<Item> {
-        let mut items = Vec::with_capacity(1);
+    pub(super) fn read_input<'b>(&self, member: &'b Member, input: &Input, stored: &[&Stored]) -> Checked<'b> {
+        let mut documents: Vec<_> = input.documents().map(|document| self.read_document(&document, stored)).collect();
+        if matches!(input.origin, Origin::Pipe(_)) && documents.iter().flatten().all(|item| !item.is_object) {
+            let words = Text::new("no object came in", "check the command that feeds standard input".to_owned());
+            let outcome = Outcome::unreadable(Some(input.source.name.clone()), None, words);
+            documents.push([Item { outcome, ..Item::default() }].into());
+        }
+        // A vector starts with room for four, and most files hold one.
+        documents.shrink_to_fit();
+        Checked { member, fingerprint: input.fingerprint(), documents }
+    }
+
+    fn read_document(&self, document: &Document<'_>, stored: &[&Stored]) -> Items {
+        let (mut items, mut pending) = (Vec::new(), Vec::new());
+        let mut examine_all = |pending: &mut Vec<Parsed>| {
+            items.par_extend(pending.par_drain(..).map(|object| self.examine(object, document, stored)))
+        };
         let read = manifest::each_object(document.text(), &document.section, |object| {
-            items.push(Item { ordinal: items.len(), ..self.examine(object, document, stored) })
+            pending.push(object);
+            if pending.len() == OBJECTS_AT_ONCE {
+                examine_all(&mut pending);
+            }
         });
+        examine_all(&mut pending);
         items.extend(read.err().map(|error| Item::unreadable(document, error.offset, error.message)));
-        items
+        items.into_iter().collect()
     }
 
     fn examine(&self, object: Parsed, document: &Document<'_>, stored: &[&Stored]) -> Item {
@@ -169,66 +173,6 @@ impl<'a> Checker<'a> {
             if annotations.is_empty() {
                 metadata.remove("annotations");
             }
-        }
-    }
-
-    /// The findings of each candidate, in order.
-    fn judge_together(&self, batch: &Batch, items: &mut [Vec<Item>], stored: &[&Stored]) -> FindingsByPosition {
-        let referents = Vec::from_iter(items.iter_mut().flatten().filter_map(|item| Some(*item.referent.take()?)));
-        let candidates = Vec::from_iter(items.iter().flatten().filter_map(|item| item.candidate.as_deref()));
-        let renamed = self.renamed_targets(batch, &candidates, &referents);
-
-        let mut inventory = Inventory::new(&self.crds.served, self.live);
-        stored
-            .iter()
-            .flat_map(|stored| &stored.referents)
-            .chain(&referents)
-            .for_each(|referent| inventory.add(referent));
-        let holders = Vec::from_iter(stored.iter().flat_map(|stored| &stored.holders));
-        let mut all = inventory.judge(&holders, &candidates, self.config);
-        renamed.into_iter().for_each(|(position, finding)| all.entry(position).or_default().add(finding));
-        all
-    }
-
-    /// kustomize changes a workload's name, but not a reference to it in a kind that it does not know.
-    /// Each finding comes with its candidate's position.
-    fn renamed_targets(&self, batch: &Batch, candidates: &[&Candidate], built: &[Referent]) -> Vec<(usize, Finding)> {
-        let Some(Input { origin: Origin::Kustomize(overlay), .. }) = batch.inputs.first() else { return Vec::new() };
-        let (rule, built) = (&general::RENAMED_TARGET, HashSet::<_>::from_iter(built.iter().map(Referent::as_target)));
-        let renamed = candidates.iter().enumerate().filter_map(|(position, candidate)| {
-            let target = candidate.claim().filter(|target| Resource::apps(&target.kind).is_some())?;
-            (!built.contains(target) && overlay.is_written(target)).then(|| {
-                let (kind, name) = (&target.kind, text::quoted(&target.name));
-                let problem = format!("kustomize has renamed or moved {kind} {name}, but not this reference");
-                (
-                    position,
-                    Finding::new(rule, self.config.level(rule), Path::of(&["spec", "targetRef", "name"]), problem),
-                )
-            })
-        });
-        renamed.collect()
-    }
-
-    /// Spans take more memory than their text, so a document is read again for the few late findings.
-    fn place_later(&self, items: &mut [Item], document: &Document<'_>, mut later: BTreeMap<usize, Findings>) {
-        if !later.is_empty() {
-            let mut items = items.iter_mut();
-            let reread =
-                manifest::each_object(document.text(), &document.section, |Parsed { value, spans, .. }| {
-                    if let Some((findings, item)) =
-                        items.next().and_then(|item| Some((later.remove(&item.ordinal)?, item)))
-                    {
-                        if findings.listed.iter().any(|finding| finding.rule.id == general::RENAMED_TARGET.id) {
-                            // Advice on its name would lead to the workload's old one.
-                            let is_about_name = |found: &Diagnostic| found.finding.rule.id == kinds::spd::NAME.rule.id;
-                            item.outcome.diagnostics.retain(|found| !is_about_name(found));
-                        }
-                        let name = manifest::name_of(&value, self.namespace);
-                        document.report(findings, &Object::new(&value, &name, &spans), &mut item.outcome);
-                    }
-                });
-            // A syntax error was reported on the first reading.
-            reread.ok();
         }
     }
 }

@@ -17,8 +17,8 @@ use crate::yaml::{self, Section};
 
 pub struct Crd {
     pub schema: Schema,
-    /// The same as it is written.
-    pub openapi: Value,
+    /// The same as it is written. As text, since parsed it would hold megabytes.
+    pub openapi: String,
     pub has_status_subresource: bool,
     /// Given by the user, and so taken to be what the cluster has.
     pub is_given: bool,
@@ -49,7 +49,12 @@ impl Crd {
         let version = crd.pointer_mut("/spec/versions")?.as_array_mut()?.iter_mut().find(is_served)?;
         let openapi = version.pointer_mut("/schema/openAPIV3Schema")?.take();
         let has_status_subresource = version["subresources"]["status"].is_object();
-        Some(Self { schema: Schema::deserialize(&openapi).ok()?, openapi, has_status_subresource, is_given })
+        Some(Self {
+            schema: Schema::deserialize(&openapi).ok()?,
+            openapi: openapi.to_string(),
+            has_status_subresource,
+            is_given,
+        })
     }
 }
 

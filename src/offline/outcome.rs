@@ -3,6 +3,8 @@
 use std::fmt;
 use std::sync::Arc;
 
+use compact_str::CompactString;
+
 use super::fix::Correction;
 use super::location::Location;
 use super::source::{Source, Unreadable};
@@ -16,13 +18,14 @@ use crate::yaml::{FieldSpan, SyntaxError};
 pub struct Subject {
     pub kind: &'static str,
     /// Both fit to be printed.
-    pub namespace: String,
-    pub name: String,
+    pub namespace: CompactString,
+    pub name: CompactString,
 }
 
 impl Subject {
     pub fn new(kind: &'static str, name: &ObjectName) -> Self {
-        let [namespace, name] = [&name.namespace, &name.name].map(|part| text::plain(&text::shortened(part, 253)));
+        let [namespace, name] =
+            [&name.namespace, &name.name].map(|part| text::plain(&text::shortened(part, 253)).as_str().into());
         Self { kind, namespace, name }
     }
 }

@@ -14,6 +14,7 @@ use crate::json::Document;
 use crate::kinds::{self, Fact, Facts, ObjectName, Question, ServedKind};
 use crate::offline::batch::Batch;
 use crate::offline::check::Checker;
+use crate::offline::input::Input;
 use crate::offline::origin::{Origin, Overlay};
 use crate::offline::source::Source;
 use crate::offline::{Crds, Validation};
@@ -187,10 +188,11 @@ fn every_rule_without_a_fixture_is_set_off_here() {
     );
     let status_write = Write { object: document.root(), old: Some(document.root()), to_status: true };
     let by_old_crd = Context { schema: Some(&old_schema), ..Context::new(&world.config, NAMESPACE) };
-    let mut built = Batch::of([Source::new("built", web.to_string())]);
     let workload = tempfile::NamedTempFile::new().unwrap();
     std::fs::write(&workload, deployment(NAMESPACE, "web").to_string()).unwrap();
-    built.inputs[0].origin = Origin::Kustomize(Overlay::new(vec![workload.path().into()]));
+    let overlay = Origin::Kustomize(Overlay::new(vec![workload.path().into()]));
+    let built =
+        Batch { members: vec![Input::new(Source::new("built", web.to_string()), overlay).into()], ..Batch::default() };
     let set_off = BTreeSet::from_iter(
         [
             ids(world.create(shop.clone())),

@@ -13,7 +13,7 @@ mod unserved;
 
 pub use encode::preimage;
 pub use generation::Generation;
-pub use target::{NAME, PROFILING_SWITCH, is_profiled};
+pub use target::{PROFILING_SWITCH, is_profiled};
 
 use super::{Check, Context, Exclusive, Kind, Scope, run_checks};
 use crate::config::Resource;
@@ -70,6 +70,7 @@ pub static KIND: Kind = Kind {
     exclusive: Some(Exclusive {
         lease_prefix: "spd",
         rule: &target::DUPLICATE,
+        naming_rule: &target::NAME.rule,
         taken: target::taken,
         unserved: unserved::check,
         placeholder: placeholder::recognise,

@@ -7,6 +7,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
+use compact_str::CompactString;
 use rayon::prelude::*;
 pub use stored::Stored;
 
@@ -14,9 +15,12 @@ use super::batch::{Batch, BatchId};
 use super::check::Checker;
 use super::live::Live;
 use super::manifest::{self, Identity};
+use super::origin::Document;
 use super::repository::{Exclusions, Gathered, Project, Repository, git_root};
+use super::source::Unreadable;
 use super::{Outcome, source};
 use crate::findings::{Text, general};
+use crate::kinds::Kind;
 use crate::names;
 
 #[derive(Default)]
@@ -25,6 +29,12 @@ pub struct Base {
     stored: Vec<(Option<BatchId>, Stored)>,
     /// What kept some of it from being read.
     pub problems: Vec<Outcome>,
+}
+
+/// The parts of a base that hold nothing for want of being read or parsed.
+struct Unread {
+    files: Vec<Unreadable>,
+    documents: Vec<Outcome>,
 }
 
 impl Base {
@@ -47,12 +57,13 @@ impl Base {
             let [from, to] = [path, input].map(|path| path.canonicalize().unwrap_or_default());
             let exclusions = &repository.exclusions.moved(&to, &from);
             let project = &Project::find(path)?;
-            let mut gathered = Repository { project, exclusions, ..repository }.gather(std::slice::from_ref(path), &[]);
-            base.problems.extend(gathered.unreadable.drain(..).map(Outcome::from));
-            let is_one_cluster = gathered.batches.len() + gathered.unrendered.len() == 1;
-            let unparsed = base.add(gathered, checker, |id| (!is_one_cluster).then(|| id.moved(&from, &to)));
+            let gathered = Repository { project, exclusions, ..repository }.gather(std::slice::from_ref(path), &[]);
+            let unrendered = gathered.unrendered.len();
+            let counterpart = |id: &BatchId, batches| (batches + unrendered > 1).then(|| id.moved(&from, &to));
+            let Unread { files, documents } = base.add(gathered, checker, counterpart);
+            base.problems.extend(files.into_iter().map(Outcome::from));
             // In a folder, a file that kubectl cannot read was never applied, and the input may be mending it.
-            base.problems.extend(unparsed.into_iter().filter(|_| !path.is_dir()));
+            base.problems.extend(documents.into_iter().filter(|_| !path.is_dir()));
         }
         Ok(base)
     }
@@ -92,30 +103,21 @@ impl Base {
             outcome.file = within.map(|file| source::shown(&top.join(file)));
         }
         let mut base = Self::default();
-        base.add(gathered, checker, |id| Some(id.moved(copy, top)));
+        base.add(gathered, checker, |id, _| Some(id.moved(copy, top)));
         Ok(base)
     }
 
     /// Lists each kind in the namespaces where the input has one of it.
     pub fn from_cluster(live: &Live, batches: &[Batch], checker: &Checker<'_>) -> Result<Self> {
-        let wanted: BTreeMap<_, _> = batches
-            .par_iter()
-            .flat_map(|batch| {
-                batch.documents().into_par_iter().map(move |document| (checker.for_batch(batch), document))
-            })
-            .flat_map_iter(|(checker, document)| {
-                let mut wanted = Vec::new();
-                let read = manifest::each_object(document.text(), &document.section, |object| {
-                    if let Identity::Known(kind) = manifest::identify(&object.value, checker.config, &[]) {
-                        wanted.push(((kind.kind, manifest::name_of(&object.value, checker.namespace).namespace), kind));
-                    }
-                });
-                // The check itself reports what cannot be read.
-                read.ok();
-                wanted
-            })
-            .filter(|((_, namespace), _)| names::is_dns_label(namespace))
-            .collect();
+        let mut wanted = BTreeMap::new();
+        for batch in batches {
+            let checker = checker.for_batch(batch);
+            // The check itself reports what cannot be read.
+            let (found, _) = batch.map_inputs(|_, input| {
+                input.documents().flat_map_iter(|document| kinds_in(&document, &checker)).collect::<Vec<_>>()
+            });
+            wanted.extend(found.into_iter().flatten().map(|(kind, namespace)| ((kind.kind, namespace), kind)));
+        }
         let mut stored = Stored::default();
         for ((_, namespace), kind) in wanted {
             checker.progress.set_message(format!("listing {} in {namespace}", kind.plural));
@@ -125,21 +127,39 @@ impl Base {
         Ok(Self { stored: vec![(None, stored)], problems: Vec::new() })
     }
 
-    /// Returns the documents that cannot be parsed.
+    /// `counterpart` also gets the number of batches that hold anything.
     fn add(
         &mut self,
         gathered: Gathered,
         checker: &Checker<'_>,
-        counterpart: impl Fn(&BatchId) -> Option<BatchId>,
-    ) -> Vec<Outcome> {
+        counterpart: impl Fn(&BatchId, usize) -> Option<BatchId>,
+    ) -> Unread {
         for unrendered in gathered.unrendered.into_iter().filter(Outcome::is_unreadable) {
             let problem = "the base's version of this cannot be rendered, so its objects count as new";
             let words = Text::new(problem, "check the base itself to see why".to_owned());
             self.problems.push(Outcome::general(&general::UNCHECKED, checker.config, unrendered.file, words));
         }
-        let read: Vec<_> = gathered.batches.par_iter().map(|batch| Stored::after(batch, checker)).collect();
-        let (stored, unparsed): (Vec<_>, Vec<_>) = read.into_iter().unzip();
-        self.stored.extend(gathered.batches.iter().map(|batch| counterpart(&batch.id)).zip(stored));
-        unparsed.into_iter().flatten().collect()
+        let all: Vec<_> = gathered.batches.par_iter().map(|batch| Stored::after(batch, checker)).collect();
+        let count = all.iter().filter(|applied| applied.stored.is_some()).count();
+        let mut unread = Unread { files: gathered.unreadable, documents: Vec::new() };
+        for (batch, applied) in gathered.batches.iter().zip(all) {
+            self.stored.extend(applied.stored.map(|stored| (counterpart(&batch.id, count), stored)));
+            unread.files.extend(applied.unreadable);
+            unread.documents.extend(applied.unparsed);
+        }
+        unread
     }
+}
+
+/// The kind and the namespace of each of admitd's objects that can be stored.
+fn kinds_in(document: &Document<'_>, checker: &Checker<'_>) -> Vec<(&'static Kind, CompactString)> {
+    let mut found = Vec::new();
+    let read = manifest::each_object(document.text(), &document.section, |object| {
+        if let Identity::Known(kind) = manifest::identify(&object.value, checker.config, &[]) {
+            found.push((kind, manifest::name_of(&object.value, checker.namespace).namespace));
+        }
+    });
+    read.ok();
+    found.retain(|(_, namespace)| names::is_dns_label(namespace));
+    found
 }

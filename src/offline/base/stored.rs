@@ -9,33 +9,45 @@ use crate::offline::batch::Batch;
 use crate::offline::candidate::{Candidate, Referent};
 use crate::offline::check::Checker;
 use crate::offline::manifest::{self, Identity};
+use crate::offline::source::Unreadable;
 use crate::offline::{Outcome, origin};
 
 #[derive(Default)]
 pub struct Stored {
     /// As compact JSON, by kind and name.
-    objects: HashMap<(&'static str, ObjectName), Vec<u8>>,
+    objects: HashMap<(&'static str, ObjectName), Box<[u8]>>,
     /// Those that hold a target, or that the rules which span objects look at.
     pub(in crate::offline) holders: Vec<Candidate>,
     pub(in crate::offline) referents: Vec<Referent>,
 }
 
+/// The result of reading one batch as a base.
+pub struct Applied {
+    /// `None` if none of its files can hold an object.
+    pub stored: Option<Stored>,
+    pub unreadable: Vec<Unreadable>,
+    /// The documents that cannot be parsed.
+    pub unparsed: Vec<Outcome>,
+}
+
 impl Stored {
-    /// What applying `batch` has left in a cluster, and the documents of it that cannot be parsed.
-    pub fn after(batch: &Batch, checker: &Checker<'_>) -> (Self, Vec<Outcome>) {
+    /// What applying `batch` has left in a cluster.
+    pub fn after(batch: &Batch, checker: &Checker<'_>) -> Applied {
         let checker = checker.for_batch(batch);
-        let parts: Vec<_> = batch.documents().par_iter().map(|document| Self::read(document, &checker)).collect();
-        let (mut all, mut unreadable) = (Self::default(), Vec::new());
-        for (part, problem) in parts {
+        let (inputs, unreadable) = batch.map_inputs(|_, input| {
+            input.documents().map(|document| Self::read(&document, &checker)).collect::<Vec<_>>()
+        });
+        let (is_empty, mut all, mut unparsed) = (inputs.is_empty(), Self::default(), Vec::new());
+        for (part, problem) in inputs.into_iter().flatten() {
             all.objects.extend(part.objects);
             all.holders.extend(part.holders);
             all.referents.extend(part.referents);
-            unreadable.extend(problem);
+            unparsed.extend(problem.map(|problem| *problem));
         }
-        (all, unreadable)
+        Applied { stored: (!is_empty).then_some(all), unreadable, unparsed }
     }
 
-    fn read(document: &origin::Document<'_>, checker: &Checker<'_>) -> (Self, Option<Outcome>) {
+    fn read(document: &origin::Document<'_>, checker: &Checker<'_>) -> (Self, Option<Box<Outcome>>) {
         let mut stored = Self::default();
         let read = manifest::each_object(document.text(), &document.section, |parsed| {
             let (name, mut object) = (manifest::name_of(&parsed.value, checker.namespace), parsed.value);
@@ -51,15 +63,15 @@ impl Stored {
             }
             stored.referents.extend(Referent::new(&object, &name));
         });
-        (stored, read.err().map(|error| Outcome::unparsable(&document.input.source, error)))
+        (stored, read.err().map(|error| Outcome::unparsable(&document.input.source, error).into()))
     }
 
     pub fn add(&mut self, kind: &'static Kind, name: ObjectName, object: Json<'_>) {
         self.holders.extend(Candidate::stored(kind, &name, object));
         if !object.at(&["metadata", "name"]).text().is_empty() {
-            let mut json = Vec::new();
+            let mut json = Vec::with_capacity(1 << 10);
             object.write(&mut json);
-            self.objects.insert((kind.kind, name), json);
+            self.objects.insert((kind.kind, name), json.as_slice().into());
         }
     }
 

@@ -10,7 +10,7 @@ pub use overlay::Overlay;
 use serde_json::Value;
 pub use template::Templates;
 
-use super::batch::Input;
+use super::input::Input;
 use super::location::Location;
 use super::{Diagnostic, Outcome};
 use crate::findings::{Finding, Findings, Fix};

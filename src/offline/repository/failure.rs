@@ -7,9 +7,9 @@ use std::time::Duration;
 
 use regex::Regex;
 
-use super::groups::Groups;
 use crate::config::Config;
 use crate::findings::{Text, general};
+use crate::offline::groups::Groups;
 use crate::offline::{Outcome, source};
 use crate::text;
 

@@ -2,7 +2,6 @@
 
 mod chart;
 mod failure;
-mod groups;
 mod kustomization;
 mod project;
 mod render;
@@ -11,9 +10,9 @@ mod walk;
 use std::collections::{BTreeMap, HashSet};
 use std::ffi::OsStr;
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 pub use chart::charts_below;
-use groups::Groups;
 use indicatif::ProgressBar;
 pub use project::Project;
 use rayon::prelude::*;
@@ -22,9 +21,10 @@ use walk::File;
 pub use walk::{Exclusions, git_root};
 
 use super::Outcome;
-use super::batch::{Batch, BatchId, Input};
-use super::origin::{Origin, Templates};
-use super::source::{self, Source, Unreadable};
+use super::batch::{Batch, BatchId, Member};
+use super::groups::Groups;
+use super::input::Input;
+use super::source::{Source, Unreadable};
 use crate::config::Config;
 
 #[derive(Clone, Copy)]
@@ -48,7 +48,7 @@ impl Repository<'_> {
     /// Any of `bases` that lies within one of the `paths` is left out.
     pub fn gather(&self, paths: &[PathBuf], bases: &[PathBuf]) -> Gathered {
         self.progress.set_message("reading files");
-        let (mut gathered, groups) = (Gathered::default(), Groups::new(self.config));
+        let (mut gathered, groups) = (Gathered::default(), Arc::new(Groups::new(self.config)));
         let mut files = Vec::new();
         for found in paths.iter().flat_map(|path| walk::files(path, self.project, self.exclusions)) {
             match found {
@@ -70,16 +70,18 @@ impl Repository<'_> {
             file.is_named || (file.has_manifest_extension() && !built.contains(file.absolute.as_os_str()))
         });
 
-        let mut by_cluster: BTreeMap<BatchId, Vec<Input>> = BTreeMap::new();
-        let inputs: Vec<_> = files.par_iter().map(|file| read(file, &groups)).collect();
-        for (file, input) in files.iter().zip(inputs) {
-            match input {
-                Ok(None) => {}
-                Ok(Some(input)) => by_cluster.entry(self.project.cluster_of(&file.absolute)).or_default().push(input),
+        let member = |file: &File| match file.is_named {
+            true => Input::named(&file.path).map(Member::from),
+            false => Ok(Member::Found(file.path.clone(), groups.clone())),
+        };
+        let mut by_cluster: BTreeMap<BatchId, Vec<Member>> = BTreeMap::new();
+        for (file, member) in files.iter().zip(files.par_iter().map(member).collect::<Vec<_>>()) {
+            match member {
+                Ok(member) => by_cluster.entry(self.project.cluster_of(&file.absolute)).or_default().push(member),
                 Err(unreadable) => gathered.unreadable.push(unreadable),
             }
         }
-        gathered.batches.extend(by_cluster.into_iter().map(|(id, inputs)| Batch { id, inputs, namespace: None }));
+        gathered.batches.extend(by_cluster.into_iter().map(|(id, members)| Batch { id, members, namespace: None }));
 
         let mut jobs = charts.jobs(self);
         jobs.extend(kustomizations.into_iter().filter_map(|found| found.job(self.rendering)));
@@ -98,20 +100,4 @@ pub fn read_plain(path: &Path) -> impl Iterator<Item = Result<Source, Unreadable
     let files = walk::files(path, &Project::default(), &Exclusions::default()).into_iter();
     let is_wanted = |file: &File| file.is_named || file.has_manifest_extension();
     files.filter(move |file| file.as_ref().map_or(true, is_wanted)).map(|file| Source::read(&file?.path))
-}
-
-/// `None` for a file that can hold no object.
-fn read(file: &File, groups: &Groups) -> Result<Option<Input>, Unreadable> {
-    let source = match Source::read(&file.path) {
-        Err(_) if !file.is_named && groups.are_in_file(&file.path).is_ok_and(|are_in| !are_in) => return Ok(None),
-        read => read?,
-    };
-    let origin = match () {
-        () if source::is_standard_input(&file.path) => Origin::Pipe(Templates::default()),
-        () if file.is_named || groups.are_in(&source.text) => Origin::File,
-        // It may hold a workload that an SPD targets, or an object with a misspelt group.
-        () if source.text.contains("apiVersion") => Origin::Bystander,
-        () => return Ok(None),
-    };
-    Ok(Some(Input { source: source.into(), origin }))
 }

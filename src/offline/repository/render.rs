@@ -13,7 +13,8 @@ use tokio::process::{Child, Command};
 use tokio::sync::Semaphore;
 
 use super::failure::{Cause, Failure};
-use crate::offline::batch::{Batch, BatchId, Input};
+use crate::offline::batch::{Batch, BatchId};
+use crate::offline::input::Input;
 use crate::offline::origin::Origin;
 use crate::offline::source::{self, Source};
 
@@ -65,8 +66,8 @@ pub fn all(jobs: Vec<Job>, options: &RenderOptions, progress: &ProgressBar) -> V
         };
         let Job { command_line, file, files, id, origin, namespace, .. } = job;
         let text = text.map_err(|cause| Failure { cause, command_line, file: file.clone(), files })?;
-        let input = Input { source: Source::new(&source::shown(&file), text).into(), origin };
-        Ok(Batch { id, inputs: vec![input], namespace })
+        let input = Input::new(Source::new(&source::shown(&file), text), origin);
+        Ok(Batch { id, members: vec![input.into()], namespace })
     };
     let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build().expect("a runtime");
     runtime.block_on(join_all(jobs.into_iter().enumerate().map(render)))
