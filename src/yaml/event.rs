@@ -19,7 +19,6 @@ pub enum Token {
     Scalar {
         text: String,
         is_plain: bool,
-        tag: Option<String>,
     },
     Alias(String),
     ListStart,
@@ -33,7 +32,15 @@ pub struct Event {
     pub token: Token,
     /// In bytes of the whole file.
     pub range: Range<usize>,
+    /// Few have any, and every event is moved several times.
+    pub properties: Option<Box<Properties>>,
+}
+
+#[derive(Default)]
+pub struct Properties {
     pub anchor: Option<String>,
+    /// Only of a scalar.
+    pub tag: Option<String>,
 }
 
 pub trait Events {

@@ -33,14 +33,14 @@ impl Events for JsonEvents<'_> {
                 let Some(Ok(text)) = strings.next() else {
                     return Err(SyntaxError::new(start, "this string has half of a surrogate pair"));
                 };
-                (Token::Scalar { text, is_plain: false, tag: None }, strings.byte_offset())
+                (Token::Scalar { text, is_plain: false }, strings.byte_offset())
             }
             Some(_) => {
                 let length = rest.find(|next| is_separator(next) || matches!(next, ']' | '}')).unwrap_or(rest.len());
-                (Token::Scalar { text: rest[..length].into(), is_plain: true, tag: None }, length)
+                (Token::Scalar { text: rest[..length].into(), is_plain: true }, length)
             }
         };
         self.rest.start = start + length;
-        Ok(Event { token, range: start..start + length, anchor: None })
+        Ok(Event { token, range: start..start + length, properties: None })
     }
 }

@@ -1,10 +1,12 @@
 //! Builds one document's value and spans from a reader's events.
 
-use std::collections::{HashMap, HashSet};
+use std::collections::{BTreeSet, HashMap};
+use std::ops::Range;
 
+use serde_json::map::Entry;
 use serde_json::{Map, Value};
 
-use super::event::{Event, Events, SyntaxError, Token};
+use super::event::{Event, Events, Properties, SyntaxError, Token};
 use super::json_events::JsonEvents;
 use super::yaml_events::YamlEvents;
 use super::{Section, Spans, Syntax, scalar, spans};
@@ -29,8 +31,7 @@ pub struct Parsed {
     pub ignored: Vec<Fault>,
 }
 
-#[derive(Clone, Default)]
-struct Node {
+struct Anchored {
     value: Value,
     spans: Spans,
     bytes: usize,
@@ -43,7 +44,11 @@ type OnItem<'f> = &'f mut dyn FnMut(Parsed);
 struct Builder<'f, E> {
     events: E,
     on_item: Option<OnItem<'f>>,
-    anchors: HashMap<String, Node>,
+    anchors: HashMap<String, Anchored>,
+    /// The memory of all values so far.
+    bytes: usize,
+    /// The greatest depth so far, since the innermost open anchor.
+    deepest: usize,
     may_copy: usize,
     trail: Vec<Step>,
     ignored: Vec<Fault>,
@@ -71,16 +76,28 @@ fn too_deep(offset: usize) -> SyntaxError {
 impl<'f, E: Events> Builder<'f, E> {
     fn new(events: E, section: &Section, on_item: Option<OnItem<'f>>) -> Self {
         let may_copy = MAX_COPIED.min(section.range.len() * MAX_COPIED_PER_BYTE);
-        Self { events, on_item, anchors: HashMap::new(), may_copy, trail: Vec::new(), ignored: Vec::new() }
+        Self {
+            events,
+            on_item,
+            anchors: HashMap::new(),
+            bytes: 0,
+            deepest: 0,
+            may_copy,
+            trail: Vec::new(),
+            ignored: Vec::new(),
+        }
     }
 
     fn document(mut self) -> Result<Parsed, SyntaxError> {
-        let mut root = Node::default();
+        let mut root = Parsed::default();
         loop {
             match self.events.next() {
                 Ok(Event { token: Token::EndOfText, .. }) => break,
                 Ok(Event { token: Token::Scalar { .. }, range, .. }) if range.is_empty() => {}
-                first if root.value.is_null() => root = self.node(first?)?,
+                first if root.value.is_null() => {
+                    root.spans = Spans::default();
+                    root.value = self.node(first?, &mut root.spans)?;
+                }
                 _ => {
                     let problem = "this document is followed by a second, which is ignored";
                     self.ignore(None, Text::new(problem, "mend its indentation, or put --- before it".to_owned()));
@@ -88,40 +105,78 @@ impl<'f, E: Events> Builder<'f, E> {
                 }
             }
         }
-        Ok(Parsed { value: root.value, spans: root.spans, ignored: self.ignored })
+        Ok(Parsed { ignored: self.ignored, ..root })
     }
 
-    fn node(&mut self, Event { token, range, anchor }: Event) -> Result<Node, SyntaxError> {
+    /// Returns the value that starts with the event, and fills in its `spans`.
+    #[inline(always)]
+    fn node(&mut self, Event { token, range, properties }: Event, spans: &mut Spans) -> Result<Value, SyntaxError> {
+        match properties {
+            None => self.value(token, range, None, spans),
+            Some(properties) => self.value_with(*properties, token, range, spans),
+        }
+    }
+
+    #[inline(always)]
+    fn value(
+        &mut self,
+        token: Token,
+        range: Range<usize>,
+        tag: Option<&str>,
+        spans: &mut Spans,
+    ) -> Result<Value, SyntaxError> {
         let start = range.start;
-        let spans = Spans { head: start..start, ..Spans::default() };
-        let mut node = Node { spans, bytes: NODE_BYTES, ..Node::default() };
+        spans.head = start..start;
+        self.bytes += NODE_BYTES;
+        self.descend(0, start)?;
         match token {
-            _ if self.trail.len() > MAX_DEPTH => return Err(too_deep(start)),
-            Token::Scalar { text, is_plain, tag } => {
-                node.bytes += text.len();
-                node.spans.scalar = range;
-                node.value = scalar::value(text, is_plain, tag.as_deref())
-                    .map_err(|problem| SyntaxError::new(start, problem))?;
+            Token::Scalar { text, is_plain } => {
+                self.bytes += text.len();
+                spans.scalar = range;
+                scalar::value(text, is_plain, tag).map_err(|problem| SyntaxError::new(start, problem))
             }
-            Token::ListStart => self.list(&mut node)?,
-            Token::MapStart => self.map(&mut node)?,
-            Token::Alias(name) => {
-                let anchored = self.anchors.get(&name);
-                let anchored = anchored.ok_or_else(|| SyntaxError::new(start, "no anchor ends before this alias"))?;
-                if self.trail.len() + anchored.height > MAX_DEPTH {
-                    return Err(too_deep(start));
-                }
-                self.charge(anchored.bytes, start)?;
-                node = self.anchors[&name].clone();
-            }
-            Token::End | Token::EndOfText => return Err(SyntaxError::new(start, "a value is expected here")),
+            Token::ListStart => self.list(spans),
+            Token::MapStart => self.map(spans),
+            Token::Alias(name) => self.alias(&name, start, spans),
+            Token::End | Token::EndOfText => Err(SyntaxError::new(start, "a value is expected here")),
         }
+    }
+
+    #[cold]
+    fn value_with(
+        &mut self,
+        Properties { anchor, tag }: Properties,
+        token: Token,
+        range: Range<usize>,
+        spans: &mut Spans,
+    ) -> Result<Value, SyntaxError> {
+        let (start, bytes_before, deepest_before) = (range.start, self.bytes, std::mem::take(&mut self.deepest));
+        let value = self.value(token, range, tag.as_deref(), spans)?;
         if let Some(anchor) = anchor {
-            node.spans.is_shared = true;
-            self.charge(node.bytes, start)?;
-            self.anchors.insert(anchor, node.clone());
+            let (bytes, height) = (self.bytes - bytes_before, self.deepest - self.trail.len());
+            self.charge(bytes, start)?;
+            spans.is_shared = true;
+            self.anchors.insert(anchor, Anchored { value: value.clone(), spans: spans.clone(), bytes, height });
         }
-        Ok(node)
+        self.deepest = self.deepest.max(deepest_before);
+        Ok(value)
+    }
+
+    #[cold]
+    fn alias(&mut self, name: &str, offset: usize, spans: &mut Spans) -> Result<Value, SyntaxError> {
+        let &Anchored { bytes, height, .. } =
+            self.anchors.get(name).ok_or_else(|| SyntaxError::new(offset, "no anchor ends before this alias"))?;
+        self.descend(height, offset)?;
+        self.charge(bytes, offset)?;
+        self.bytes += bytes - NODE_BYTES;
+        *spans = self.anchors[name].spans.clone();
+        Ok(self.anchors[name].value.clone())
+    }
+
+    /// Notes that a value reaches this many levels below the present one.
+    fn descend(&mut self, levels: usize, offset: usize) -> Result<(), SyntaxError> {
+        self.deepest = self.deepest.max(self.trail.len() + levels);
+        if self.deepest > MAX_DEPTH { Err(too_deep(offset)) } else { Ok(()) }
     }
 
     fn charge(&mut self, bytes: usize, offset: usize) -> Result<(), SyntaxError> {
@@ -132,98 +187,81 @@ impl<'f, E: Events> Builder<'f, E> {
         Ok(())
     }
 
-    /// Also gives `step` back.
-    fn child(&mut self, parent: &mut Node, step: Step, event: Event) -> Result<(Node, Option<Step>), SyntaxError> {
-        self.trail.push(step);
-        let child = self.node(event)?;
-        parent.bytes += child.bytes;
-        parent.height = parent.height.max(child.height + 1);
-        Ok((child, self.trail.pop()))
-    }
-
-    fn key(&mut self, map: &mut Node, event: Event) -> Result<String, SyntaxError> {
+    fn key(&mut self, event: Event) -> Result<String, SyntaxError> {
         let start = event.range.start;
         let value = match event {
-            // Half of all events, which need no node.
-            Event { token: Token::Scalar { text, is_plain, tag }, anchor: None, .. } => {
-                map.bytes += NODE_BYTES + text.len();
-                scalar::value(text, is_plain, tag.as_deref()).map_err(|problem| SyntaxError::new(start, problem))?
+            Event { token: Token::Scalar { text, is_plain }, properties: None, .. }
+                if !is_plain || scalar::is_surely_text(&text) =>
+            {
+                self.bytes += NODE_BYTES + text.len();
+                return Ok(text);
             }
-            other => self.child(map, Step::Index(0), other)?.0.value,
+            other => self.key_value(other)?,
         };
         scalar::key(value).map_err(|problem| SyntaxError::new(start, problem))
     }
 
-    fn list(&mut self, node: &mut Node) -> Result<(), SyntaxError> {
+    /// May be of any type.
+    fn key_value(&mut self, event: Event) -> Result<Value, SyntaxError> {
+        self.trail.push(Step::Index(0));
+        let value = self.node(event, &mut Spans::default());
+        self.trail.pop();
+        value
+    }
+
+    fn list(&mut self, spans: &mut Spans) -> Result<Value, SyntaxError> {
         let mut items = Vec::new();
         loop {
             let event = self.events.next()?;
             if matches!(event.token, Token::End) {
-                node.value = items.into();
-                return Ok(());
+                return Ok(items.into());
             }
-            let (item, _) = self.child(node, Step::Index(items.len()), event)?;
+            self.trail.push(Step::Index(items.len()));
+            let value = self.node(event, spans.push(items.len() as u64))?;
+            self.trail.pop();
             match (&mut self.on_item, &self.trail[..]) {
                 // An item with no kind takes its list's, which may come later.
-                (Some(on_item), [Step::Key(key)]) if key == "items" && item.value.get("kind").is_some() => {
+                (Some(on_item), [Step::Key(key)]) if key == "items" && value.get("kind").is_some() => {
                     let mut ignored = std::mem::take(&mut self.ignored);
                     ignored.iter_mut().for_each(|fault| drop(fault.path.0.drain(..fault.path.0.len().min(2))));
-                    on_item(Parsed { value: item.value, spans: item.spans, ignored });
+                    on_item(Parsed { value, spans: spans.children.pop().unwrap_or_default().1, ignored });
                 }
-                _ => {
-                    node.spans.children.push((items.len() as u64, item.spans));
-                    items.push(item.value);
-                }
+                _ => items.push(value),
             }
         }
     }
 
-    fn map(&mut self, node: &mut Node) -> Result<(), SyntaxError> {
-        let (mut fields, mut merged_keys) = (Map::new(), HashSet::new());
+    fn map(&mut self, spans: &mut Spans) -> Result<Value, SyntaxError> {
+        let (mut fields, mut merged_keys) = (Map::new(), BTreeSet::new());
         loop {
             let event = self.events.next()?;
             let head = event.range.clone();
             let is_merge = match &event.token {
                 Token::End => break,
-                Token::Scalar { text, is_plain, .. } => *is_plain && text == "<<",
+                Token::Scalar { text, is_plain } => *is_plain && text == "<<",
                 _ => false,
             };
-            let is_key_shared = event.anchor.is_some() || matches!(event.token, Token::Alias(_));
-            let key = self.key(node, event)?;
-            let event = self.events.next()?;
-            let (mut field, Some(Step::Key(key))) = self.child(node, Step::Key(key), event)? else {
-                unreachable!("a step comes back as it went in")
-            };
-            if node.spans.head.is_empty() {
-                node.spans.head = head.clone();
+            if spans.head.is_empty() {
+                spans.head = head.clone();
             }
+            let has_anchor = event.properties.as_ref().is_some_and(|properties| properties.anchor.is_some());
+            let is_key_shared = has_anchor || matches!(event.token, Token::Alias(_));
+            let key = self.key(event)?;
+            let field_spans = spans.push(spans::hash(&key));
+            self.trail.push(Step::Key(key));
+            let event = self.events.next()?;
+            let value = self.node(event, field_spans)?;
+            field_spans.head = head;
+            field_spans.is_shared |= is_key_shared;
+            let Some(Step::Key(key)) = self.trail.pop() else { unreachable!("a step comes back as it went in") };
             if is_merge {
-                // As in kubectl, a merge overrides the keys before it, and its first source wins.
-                let sources = match field.value {
-                    Value::Array(values) => {
-                        values.into_iter().zip(field.spans.children.into_iter().map(|(_, spans)| spans)).collect()
-                    }
-                    value => vec![(value, field.spans)],
-                };
-                for (source, spans) in sources.into_iter().rev() {
-                    let Value::Object(source) = source else {
-                        return Err(SyntaxError::new(head.start, "<< takes a map or a list of maps"));
-                    };
-                    merged_keys.extend(source.keys().cloned());
-                    fields.extend(source);
-                    let shared =
-                        spans.children.into_iter().map(|(key, child)| (key, Spans { is_shared: true, ..child }));
-                    node.spans.children.extend(shared);
-                }
+                merged_keys.extend(merge(value, &mut fields, spans)?);
                 continue;
             }
-            field.spans.head = head;
-            field.spans.is_shared |= is_key_shared;
-            node.spans.children.push((spans::hash(&key), field.spans));
             match fields.entry(key) {
-                serde_json::map::Entry::Vacant(free) => drop(free.insert(field.value)),
-                serde_json::map::Entry::Occupied(mut earlier) => {
-                    earlier.insert(field.value);
+                Entry::Vacant(free) => drop(free.insert(value)),
+                Entry::Occupied(mut earlier) => {
+                    earlier.insert(value);
                     if !merged_keys.remove(earlier.key()) {
                         let problem = "is written twice, and only this value counts";
                         self.ignore(Some(earlier.key()), Text::new(problem, "remove one of them".to_owned()));
@@ -231,15 +269,8 @@ impl<'f, E: Events> Builder<'f, E> {
                 }
             }
         }
-        // The last of two equal keys counts.
-        node.spans.children.reverse();
-        node.spans.children.sort_by_key(|(key, _)| *key);
-        node.spans.children.dedup_by(|(hidden, _), (key, kept)| {
-            kept.hides_another |= hidden == key;
-            hidden == key
-        });
-        node.value = fields.into();
-        Ok(())
+        spans.finish_map();
+        Ok(fields.into())
     }
 
     fn ignore(&mut self, key: Option<&str>, text: Text) {
@@ -247,5 +278,57 @@ impl<'f, E: Events> Builder<'f, E> {
             let path = Path(self.trail.iter().cloned().chain(key.map(|key| Step::Key(key.into()))).collect());
             self.ignored.push(Fault { path, value: None, text });
         }
+    }
+}
+
+/// Puts the maps in `value` in the place of the `<<` that is the last child of `spans`, and returns their keys.
+/// As in kubectl, a merge overrides the keys before it, and its first source wins.
+#[cold]
+fn merge(value: Value, fields: &mut Map<String, Value>, spans: &mut Spans) -> Result<Vec<String>, SyntaxError> {
+    let (_, own) = spans.children.pop().unwrap_or_default();
+    let (start, mut keys) = (own.head.start, Vec::new());
+    let sources = match value {
+        Value::Array(values) => values.into_iter().zip(own.children.into_iter().map(|(_, spans)| spans)).collect(),
+        value => vec![(value, own)],
+    };
+    for (source, source_spans) in sources.into_iter().rev() {
+        let Value::Object(source) = source else {
+            return Err(SyntaxError::new(start, "<< takes a map or a list of maps"));
+        };
+        keys.extend(source.keys().cloned());
+        fields.extend(source);
+        let shared = source_spans.children.into_iter().map(|(key, child)| (key, Spans { is_shared: true, ..child }));
+        spans.children.extend(shared);
+    }
+    Ok(keys)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_last_of_two_equal_keys_is_found_in_a_map_of_any_size() {
+        for others in [0, 13, 14, 15, 16, 200] {
+            let filler = String::from_iter((0..others).map(|index| format!("key{index}: {index}\n")));
+            let text = format!("twice: first\n{filler}once: only\ntwice: last\n");
+            let spans = parse(&text, &Section::whole(&text), None).unwrap().spans;
+            let find = |key| {
+                let span = spans.find(&Path::of(&[key]));
+                (span.scalar.map(|range| &text[range]), span.hides_another)
+            };
+            let expected = [(Some("last"), true), (Some("only"), false), (None, false)];
+            assert_eq!(["twice", "once", "never"].map(find), expected, "{others}");
+        }
+    }
+
+    #[test]
+    fn an_alias_is_as_deep_as_its_anchor_alone() {
+        let nested = |levels, inner: &str| format!("{}{inner}{}", "[".repeat(levels), "]".repeat(levels));
+        let parses = |levels| {
+            let text = format!("[{}, &a {}, {}]", nested(90, "0"), nested(40, "&b 0"), nested(levels, "*a"));
+            parse(&text, &Section::whole(&text), None).is_ok()
+        };
+        assert_eq!([59, 60].map(parses), [true, false]);
     }
 }

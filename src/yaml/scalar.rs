@@ -3,10 +3,21 @@
 use base64::prelude::{BASE64_STANDARD, Engine};
 use serde_json::Value;
 
+#[inline(always)]
 pub fn value(text: String, is_plain: bool, tag: Option<&str>) -> Result<Value, String> {
-    let Some(tag) = tag else {
-        return Ok(if is_plain { resolve(&text)?.unwrap_or(Value::String(text)) } else { Value::String(text) });
-    };
+    match tag {
+        Some(tag) => tagged(text, tag),
+        None if !is_plain || is_surely_text(&text) => Ok(Value::String(text)),
+        None => Ok(resolve(&text)?.unwrap_or(Value::String(text))),
+    }
+}
+
+/// Holds for most plain scalars: every other type is a short word, or does not start with a letter.
+pub fn is_surely_text(text: &str) -> bool {
+    text.len() > "false".len() && text.as_bytes()[0].is_ascii_alphabetic()
+}
+
+fn tagged(text: String, tag: &str) -> Result<Value, String> {
     let name = tag.strip_prefix("tag:yaml.org,2002:").unwrap_or_default();
     let fitting = |fits: fn(&Value) -> bool| Ok::<_, String>(resolve(&text)?.filter(fits));
     let value = match name {

@@ -8,7 +8,7 @@ use std::sync::Once;
 
 use libyaml_safer::{Encoding, EventData, Mark, Parser, ScalarStyle};
 
-use super::event::{Event, Events, SyntaxError, Token};
+use super::event::{Event, Events, Properties, SyntaxError, Token};
 use super::split::{Section, Syntax};
 use crate::text;
 
@@ -117,6 +117,7 @@ impl<'a> YamlEvents<'a> {
         let written = &self.text[range.clone()];
         if self.is_for_kubectl
             && style == ScalarStyle::DoubleQuoted
+            && written.contains('/')
             && written.split("\\\\").any(|part| part.contains("\\/"))
         {
             return Err(SyntaxError::new(range.start, "kubectl does not know the escape \\/; write / alone"));
@@ -161,30 +162,37 @@ impl Events for YamlEvents<'_> {
                 .map_err(|error| self.explain(&error))?;
             let range = self.offset(event.start_mark)..self.offset(event.end_mark);
             self.reached = range.end;
-            let (token, anchor) = match event.data {
+            let (token, properties) = match event.data {
                 EventData::StreamStart { .. } | EventData::DocumentStart { .. } | EventData::DocumentEnd { .. } => {
                     continue;
                 }
                 EventData::StreamEnd => (Token::EndOfText, None),
                 EventData::Alias { anchor } => (Token::Alias(anchor), None),
                 EventData::Scalar { anchor, tag, value, style, .. } => {
-                    let text = self.scalar(value, style, range.clone())?;
-                    (Token::Scalar { text, is_plain: style == ScalarStyle::Plain, tag }, anchor)
+                    let is_plain = style == ScalarStyle::Plain;
+                    let is_as_kubectl_reads = is_plain && self.flow_depth == 0 && self.masks.is_empty();
+                    let text = if is_as_kubectl_reads { value } else { self.scalar(value, style, range.clone())? };
+                    (Token::Scalar { text, is_plain }, properties(anchor, tag))
                 }
                 EventData::SequenceStart { anchor, style, .. } => {
                     self.flow_depth += usize::from(style == libyaml_safer::SequenceStyle::Flow);
-                    (Token::ListStart, anchor)
+                    (Token::ListStart, properties(anchor, None))
                 }
                 EventData::MappingStart { anchor, style, .. } => {
                     self.flow_depth += usize::from(style == libyaml_safer::MappingStyle::Flow);
-                    (Token::MapStart, anchor)
+                    (Token::MapStart, properties(anchor, None))
                 }
                 EventData::SequenceEnd | EventData::MappingEnd => {
                     self.flow_depth = self.flow_depth.saturating_sub(1);
                     (Token::End, None)
                 }
             };
-            return Ok(Event { token, range, anchor });
+            return Ok(Event { token, range, properties });
         }
     }
+}
+
+#[inline(always)]
+fn properties(anchor: Option<String>, tag: Option<String>) -> Option<Box<Properties>> {
+    (anchor.is_some() || tag.is_some()).then(|| Box::new(Properties { anchor, tag }))
 }
