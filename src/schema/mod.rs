@@ -6,9 +6,9 @@ mod metadata;
 mod prune;
 mod validate;
 
-use std::collections::BTreeMap;
 use std::sync::OnceLock;
 
+use foldhash::HashMap;
 pub use json_schema::json_schema;
 pub use metadata::{check_metadata, metadata_schema};
 use serde::Deserialize;
@@ -39,7 +39,10 @@ pub struct Schema {
     items: Option<Box<Schema>>,
     min_items: Option<usize>,
     max_items: Option<usize>,
-    properties: BTreeMap<String, Box<Schema>>,
+    properties: HashMap<String, Box<Schema>>,
+    /// Of the few properties that have one. Gathered on first use.
+    #[serde(skip)]
+    property_defaults: OnceLock<Box<[(String, Value)]>>,
     additional_properties: Option<Additional>,
     required: Vec<String>,
     min_properties: Option<usize>,

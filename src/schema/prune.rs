@@ -1,5 +1,7 @@
 //! Pruning and defaulting, as the API server does them when it decodes an object.
 
+use std::collections::BTreeSet;
+
 use serde_json::Value;
 
 use super::{Additional, Fault, Schema, Walk};
@@ -20,6 +22,11 @@ impl Schema {
         let mut walk = Walk::default();
         self.prune(object, true, &mut walk);
         walk.faults
+    }
+
+    fn property_defaults(&self) -> &[(String, Value)] {
+        let default_of = |(key, schema): (&String, &Box<Self>)| Some((key.clone(), schema.default.clone()?));
+        self.property_defaults.get_or_init(|| self.properties.iter().filter_map(default_of).collect())
     }
 
     fn prune<'a>(&self, value: &'a mut Value, is_resource: bool, walk: &mut Walk<'a>) {
@@ -46,7 +53,8 @@ impl Schema {
                     Some(schema) => !field.is_null() || schema.nullable,
                     None if keeps_any || (is_resource && matches!(key.as_str(), "apiVersion" | "kind")) => true,
                     None => {
-                        let known = || self.properties.keys().map(String::as_str);
+                        let names = BTreeSet::from_iter(self.properties.keys().map(String::as_str));
+                        let known = || names.iter().copied();
                         let meant = text::only_slip_of(key, known());
                         let remedy = meant.map(text::did_you_mean).or_else(|| text::suggestion(key, known()));
                         let fix = meant.map(|meant| Fix::Key(meant.into()));
@@ -54,10 +62,8 @@ impl Schema {
                         false
                     }
                 });
-                for (key, schema) in &self.properties {
-                    if let Some(default) = schema.default.as_ref().filter(|_| !fields.contains_key(key)) {
-                        fields.insert(key.clone(), default.clone());
-                    }
+                for (key, default) in self.property_defaults() {
+                    fields.entry(key).or_insert_with(|| default.clone());
                 }
                 for (key, field) in fields.iter_mut().filter(|(_, field)| field.is_object() || field.is_array()) {
                     if let Some(schema) = schema_of(key) {
