@@ -118,7 +118,8 @@ fn a_base_of_two_overlays_is_fixed_once() {
 fn a_file_that_changes_during_the_check_is_not_overwritten() {
     let folder = Folder::with(&[("app.yaml", &app_with(FIXES[0].0)), ("other/kustomization.yaml", "resources: []")]);
     folder.fake("kustomize", "echo '# saved meanwhile' >> app.yaml");
-    assert!(folder.run(&["check", "--fix", "."]).failed().contains("has changed since"));
+    // A named file is read before the renderer runs.
+    assert!(folder.run(&["check", "--fix", "app.yaml", "other"]).failed().contains("has changed since"));
     assert_eq!(folder.read("app.yaml"), app_with(FIXES[0].0) + "# saved meanwhile\n");
 }
 
