@@ -70,12 +70,13 @@ impl<'a> YamlEvents<'a> {
         if !is_for_kubectl && source.contains('\t') {
             input = String::from_iter(source.split_inclusive('\n').map(without_idle_tabs)).into();
         }
-        if is_for_kubectl && source.contains("\\'") {
+        if is_for_kubectl && source.contains('\\') && source.contains("\\'") {
             // In `\\'`, the backslashes belong together.
             let parts = source.split("\\\\").map(|part| part.replace("\\'", &format!("{BACKSLASH_MASK}'")));
             input = Vec::from_iter(parts).join("\\\\").into();
         }
-        if memchr::memchr_iter(b':', input.as_bytes()).any(|colon| ends_value(&input, colon)) {
+        let has_brackets = memchr::memchr2(b'[', b'{', input.as_bytes()).is_some();
+        if has_brackets && memchr::memchr_iter(b':', input.as_bytes()).any(|colon| ends_value(&input, colon)) {
             let mask =
                 |(at, character)| if character == ':' && ends_value(&input, at) { COLON_MASK } else { character };
             input = String::from_iter(input.char_indices().map(mask)).into();
@@ -107,6 +108,7 @@ impl<'a> YamlEvents<'a> {
         }
     }
 
+    #[inline(always)]
     fn offset(&self, mark: Mark) -> usize {
         let index = mark.index as usize;
         let added = self.masks.partition_point(|mask| *mask < index) * (COLON_MASK.len_utf8() - 1);
@@ -133,6 +135,7 @@ impl<'a> YamlEvents<'a> {
     }
 
     /// In the parser's words, unless the cause is a character that cannot be seen.
+    #[cold]
     fn explain(&self, error: &libyaml_safer::Error) -> SyntaxError {
         let (start, source) = (self.range.start, &self.text[self.range.clone()]);
         let Some(offset) = error.problem_mark().map(|mark| self.offset(mark)) else {
@@ -150,16 +153,10 @@ impl<'a> YamlEvents<'a> {
         let hint = if source.contains("{{") { "; if this is a template, render it first" } else { "" };
         SyntaxError::new(offset, format!("{}{context}{hint}", error.problem()))
     }
-}
 
-impl Events for YamlEvents<'_> {
-    fn next(&mut self) -> Result<Event, SyntaxError> {
+    fn read(&mut self) -> Result<Event, SyntaxError> {
         loop {
-            let event = panic::catch_unwind(AssertUnwindSafe(|| self.parser.parse()))
-                .map_err(|_| {
-                    SyntaxError::new(self.reached, "what follows cannot be read; is there a comma right after a tag?")
-                })?
-                .map_err(|error| self.explain(&error))?;
+            let event = self.parser.parse().map_err(|error| self.explain(&error))?;
             let range = self.offset(event.start_mark)..self.offset(event.end_mark);
             self.reached = range.end;
             let (token, properties) = match event.data {
@@ -189,6 +186,14 @@ impl Events for YamlEvents<'_> {
             };
             return Ok(Event { token, range, properties });
         }
+    }
+}
+
+impl Events for YamlEvents<'_> {
+    fn next(&mut self) -> Result<Event, SyntaxError> {
+        panic::catch_unwind(AssertUnwindSafe(|| self.read())).unwrap_or_else(|_| {
+            Err(SyntaxError::new(self.reached, "what follows cannot be read; is there a comma right after a tag?"))
+        })
     }
 }
 
