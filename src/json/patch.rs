@@ -55,10 +55,10 @@ impl Patch {
 
     /// Sets `key` on many items of the list at `list`, each given by position.
     pub fn add_to_items<'a>(&mut self, list: &[&str], key: &str, values: impl Iterator<Item = (usize, &'a str)>) {
-        let mut before_index = Vec::from(br#",{"op":"add","path":"#);
+        let (mut before_index, mut after_index) = (Vec::with_capacity(128), Vec::with_capacity(64));
+        before_index.extend_from_slice(br#",{"op":"add","path":"#);
         super::write_string(pointer(list).as_str(), &mut before_index);
         *before_index.last_mut().expect("a closing quote") = b'/';
-        let mut after_index = Vec::new();
         super::write_string(pointer(&[key]).as_str(), &mut after_index);
         after_index.extend_from_slice(br#","value":"#);
         let without_opening_quote = &after_index[1..];

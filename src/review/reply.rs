@@ -92,8 +92,6 @@ struct Response<'a> {
     /// Without a patch, this would make the call fail.
     #[serde(skip_serializing_if = "Option::is_none")]
     patch_type: Option<&'static str>,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    patch: Option<String>,
 }
 
 #[derive(Default)]
@@ -105,6 +103,16 @@ pub struct Verdict {
 
 fn joined(rule_ids: impl Iterator<Item = &'static str>) -> String {
     Vec::from_iter(BTreeSet::from_iter(rule_ids)).join(",")
+}
+
+/// As the response's last member. A serialiser would copy it, and search it for characters that base64 does not have.
+fn append_patch(patch: &[u8], review: &mut Vec<u8>) {
+    review.truncate(review.len() - "}}".len());
+    review.extend_from_slice(br#","patch":""#);
+    let start = review.len();
+    review.resize(start + patch.len().div_ceil(3) * 4, 0);
+    BASE64.encode_slice(patch, &mut review[start..]).expect("there is room for it");
+    review.extend_from_slice(br#""}}"#);
 }
 
 impl Verdict {
@@ -151,19 +159,20 @@ impl Verdict {
     pub fn into_reply(self, request: &Summary) -> Vec<u8> {
         let status = request.kind.and_then(|kind| self.status(kind, request));
         let (warnings, audit_annotations) = (self.warnings(), self.audit_annotations());
-        let patch = (status.is_none() && !self.patch.is_empty()).then(|| BASE64.encode(self.patch.into_bytes()));
-        let patch_type = patch.as_ref().map(|_| "JSONPatch");
+        let patch = (status.is_none() && !self.patch.is_empty()).then(|| self.patch.into_bytes());
         let response = Response {
             uid: &request.uid,
             allowed: status.is_none(),
             status,
             warnings,
             audit_annotations,
-            patch_type,
-            patch,
+            patch_type: patch.as_ref().map(|_| "JSONPatch"),
         };
-        sonic_rs::to_vec(&Review { api_version: "admission.k8s.io/v1", kind: "AdmissionReview", response })
-            .expect("a reply is JSON")
+        let mut text = Vec::with_capacity(512 + patch.as_ref().map_or(0, |patch| patch.len() * 4 / 3));
+        let review = Review { api_version: "admission.k8s.io/v1", kind: "AdmissionReview", response };
+        sonic_rs::to_writer(&mut text, &review).expect("writing to memory cannot fail");
+        patch.into_iter().for_each(|patch| append_patch(&patch, &mut text));
+        text
     }
 
     fn audit_annotations(&self) -> BTreeMap<&'static str, String> {
