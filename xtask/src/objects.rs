@@ -73,6 +73,35 @@ pub fn app(namespace: &str, name: &str, services: usize) -> Value {
     object("codeco.he-codeco.eu/v1alpha1", "CodecoApp", namespace, name, spec)
 }
 
+/// With what production podspecs have: env, probes, volumes, security contexts and scheduling.
+pub fn furnished_app(namespace: &str, name: &str, services: usize) -> Value {
+    let from_secret = json!({"secretKeyRef": {"name": "database", "key": "password"}});
+    let container = json!({
+        "imagePullPolicy": "IfNotPresent",
+        "env": [
+            {"name": "LOG_LEVEL", "value": "info"}, {"name": "DATABASE_HOST", "value": "database.shop.svc"}, {"name": "DATABASE_PASSWORD", "valueFrom": from_secret},
+            {"name": "POD_NAME", "valueFrom": {"fieldRef": {"fieldPath": "metadata.name"}}},
+        ],
+        "livenessProbe": {"httpGet": {"path": "/healthz", "port": "http"}, "periodSeconds": 10},
+        "readinessProbe": {"httpGet": {"path": "/readyz", "port": 8080}, "initialDelaySeconds": 5},
+        "volumeMounts": [{"name": "settings", "mountPath": "/etc/shop", "readOnly": true}, {"name": "scratch", "mountPath": "/tmp"}],
+        "securityContext": {"allowPrivilegeEscalation": false, "capabilities": {"drop": ["ALL"]}},
+    });
+    let podspec = json!({
+        "serviceAccountName": "shop",
+        "securityContext": {"runAsNonRoot": true, "runAsUser": 1000, "seccompProfile": {"type": "RuntimeDefault"}},
+        "nodeSelector": {"kubernetes.io/arch": "arm64"},
+        "tolerations": [{"key": "edge", "operator": "Exists", "effect": "NoSchedule"}],
+        "volumes": [{"name": "settings", "configMap": {"name": "shop"}}, {"name": "scratch", "emptyDir": {"sizeLimit": "1Gi"}}],
+    });
+    let mut object = app(namespace, name, services);
+    for service in object["spec"]["codecoapp-msspec"].as_array_mut().unwrap() {
+        json_patch::merge(&mut service["podspec"], &podspec);
+        json_patch::merge(&mut service["podspec"]["containers"][0], &container);
+    }
+    object
+}
+
 /// As ACM writes it: without `avgServiceFailure`.
 pub fn app_status(pods: usize) -> Value {
     let entry = |index: usize| {

@@ -68,6 +68,19 @@ impl Process {
     }
 }
 
+/// User and system time of all children that have been waited for.
+#[cfg(target_os = "linux")]
+pub fn cpu_of_children() -> Duration {
+    use nix::sys::time::TimeValLike;
+    let usage = nix::sys::resource::getrusage(nix::sys::resource::UsageWho::RUSAGE_CHILDREN).expect("it cannot fail");
+    Duration::from_micros((usage.user_time() + usage.system_time()).num_microseconds().unsigned_abs())
+}
+
+#[cfg(not(target_os = "linux"))]
+pub fn cpu_of_children() -> Duration {
+    panic!("the benchmark runs only on Linux")
+}
+
 pub fn memory_of(id: u32, field: &str) -> Option<f64> {
     let status = fs::read_to_string(format!("/proc/{id}/status")).ok()?;
     Some(status.lines().find(|line| line.starts_with(field))?.split_whitespace().nth(1)?.parse::<f64>().ok()? / 1024.0)

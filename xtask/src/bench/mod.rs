@@ -1,7 +1,10 @@
 //! `cargo xtask bench`: the release binary beside its peers. It prints Markdown tables. Linux only.
 
 mod chart;
+mod command;
+mod kubeconform;
 mod load;
+mod manifests;
 mod offline;
 mod overrides;
 mod peers;
@@ -40,7 +43,9 @@ enum Part {
     Scale,
     /// The start of a replica with 100,000 SPDs that all wait for repair
     Start,
-    /// check and mutate
+    /// check, beside kubeconform
+    Check,
+    /// The other ways to run check, and mutate
     Offline,
     /// check on charts and overlays
     Repository,
@@ -89,6 +94,7 @@ pub fn run(flags: Flags) -> Result<()> {
         (Part::Reports, reports::run),
         (Part::Scale, scale::run),
         (Part::Start, scale::start_with_many),
+        (Part::Check, kubeconform::run),
         (Part::Offline, offline::run),
         (Part::Repository, repository::run),
     ];

@@ -1,12 +1,13 @@
 //! `check .` on charts and overlays, beside the renderers' own time.
 
-use std::fs;
-use std::process::{Command, Stdio};
+use std::path::Path;
+use std::process::Stdio;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
 use xtask::objects::app;
 use xtask::{at_once, tools};
 
+use super::manifests::{Folder, yaml};
 use super::{Bench, median, milliseconds, table};
 
 pub fn run(bench: &Bench) {
@@ -15,32 +16,32 @@ pub fn run(bench: &Bench) {
     let threads = std::thread::available_parallelism().unwrap().get();
     table(&["Charts and overlays", "`check .` s", "The renderers alone s", "Over those"]);
     for count in [10, 100] {
-        let folder = tempfile::tempdir().unwrap();
-        let write = |name: String, content: &str| {
-            let file = folder.path().join(name);
-            fs::create_dir_all(file.parent().unwrap()).and_then(|()| fs::write(file, content)).unwrap();
-        };
-        let manifest = serde_saphyr::to_string(&app("default", "shop", 4)).unwrap();
-        write("base/app.yaml".into(), &manifest);
-        write("base/kustomization.yaml".into(), "resources: [app.yaml]");
+        let (folder, manifest) = (Folder::new(), yaml(&app("default", "shop", 4)));
+        folder.write("base/app.yaml", &manifest);
+        folder.write("base/kustomization.yaml", "resources: [app.yaml]");
         for number in (0..count).step_by(2) {
-            write(format!("{number}/Chart.yaml"), "{apiVersion: v2, name: shop, version: 1.0.0}");
-            write(format!("{number}/templates/app.yaml"), &manifest.replace("default", "{{ .Release.Namespace }}"));
-            write(format!("{}/kustomization.yaml", number + 1), "resources: [../base]\nnamespace: shop");
+            folder.write(&format!("{number}/Chart.yaml"), "{apiVersion: v2, name: shop, version: 1.0.0}");
+            folder.write(
+                &format!("{number}/templates/app.yaml"),
+                manifest.replace("default", "{{ .Release.Namespace }}"),
+            );
+            folder.write(&format!("{}/kustomization.yaml", number + 1), "resources: [../base]\nnamespace: shop");
         }
-        let succeed = |command: &mut Command| {
-            assert!(command.current_dir(&folder).env("PATH", &path).stdout(Stdio::null()).status().unwrap().success());
+        let succeed = |program: &Path, arguments: &str| {
+            assert!(
+                folder.command(program, arguments).env("PATH", &path).stdout(Stdio::null()).status().unwrap().success()
+            );
         };
         let render = |number: usize| {
             let (program, verb) = if number.is_multiple_of(2) { (&helm, "template") } else { (&kustomize, "build") };
-            succeed(Command::new(program).args([verb, &format!("./{number}")]));
+            succeed(program, &format!("{verb} ./{number}"));
         };
         let next = AtomicUsize::new(0);
         let rounds = (0..bench.flags.rounds.min(5)).map(|_| {
             next.store(0, Relaxed);
             let numbers = || std::iter::repeat_with(|| next.fetch_add(1, Relaxed)).take_while(|number| *number < count);
             (
-                milliseconds(|| succeed(Command::new(&bench.admitd).args(["check", "--strict", "."]))),
+                milliseconds(|| succeed(&bench.admitd, "check --strict .")),
                 milliseconds(|| drop(at_once(threads, |_| numbers().for_each(render)))),
             )
         });

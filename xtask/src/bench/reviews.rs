@@ -100,35 +100,6 @@ fn large_spd(indicators: usize) -> Value {
     with(spd("default", "web", "web"), "/spec/businessIndicator", indicators.collect())
 }
 
-/// With what production podspecs have: env, probes, volumes, security contexts and scheduling.
-fn furnished_app(services: usize) -> Value {
-    let from_secret = json!({"secretKeyRef": {"name": "database", "key": "password"}});
-    let container = json!({
-        "imagePullPolicy": "IfNotPresent",
-        "env": [
-            {"name": "LOG_LEVEL", "value": "info"}, {"name": "DATABASE_HOST", "value": "database.shop.svc"}, {"name": "DATABASE_PASSWORD", "valueFrom": from_secret},
-            {"name": "POD_NAME", "valueFrom": {"fieldRef": {"fieldPath": "metadata.name"}}},
-        ],
-        "livenessProbe": {"httpGet": {"path": "/healthz", "port": "http"}, "periodSeconds": 10},
-        "readinessProbe": {"httpGet": {"path": "/readyz", "port": 8080}, "initialDelaySeconds": 5},
-        "volumeMounts": [{"name": "settings", "mountPath": "/etc/shop", "readOnly": true}, {"name": "scratch", "mountPath": "/tmp"}],
-        "securityContext": {"allowPrivilegeEscalation": false, "capabilities": {"drop": ["ALL"]}},
-    });
-    let podspec = json!({
-        "serviceAccountName": "shop",
-        "securityContext": {"runAsNonRoot": true, "runAsUser": 1000, "seccompProfile": {"type": "RuntimeDefault"}},
-        "nodeSelector": {"kubernetes.io/arch": "arm64"},
-        "tolerations": [{"key": "edge", "operator": "Exists", "effect": "NoSchedule"}],
-        "volumes": [{"name": "settings", "configMap": {"name": "shop"}}, {"name": "scratch", "emptyDir": {"sizeLimit": "1Gi"}}],
-    });
-    let mut object = app("default", "shop", services);
-    for service in object["spec"]["codecoapp-msspec"].as_array_mut().unwrap() {
-        json_patch::merge(&mut service["podspec"], &podspec);
-        json_patch::merge(&mut service["podspec"]["containers"][0], &container);
-    }
-    object
-}
-
 /// Every service has an old fault, and a channel whose peer is misspelt.
 fn faulty_app(services: usize) -> Value {
     let mut object = app("default", "shop", services);
@@ -144,8 +115,9 @@ fn cases() -> Vec<(String, &'static str, Value, &'static str)> {
     let mut cases = Vec::new();
     let apps = [2, 20, 200]
         .map(|count| (format!("CodecoApp create, {count} services"), applied(app("default", "shop", count))));
-    let furnished =
-        [2, 200].map(|count| (format!("CodecoApp create, {count} full services"), applied(furnished_app(count))));
+    let furnished = [2, 200].map(|count| {
+        (format!("CodecoApp create, {count} full services"), applied(furnished_app("default", "shop", count)))
+    });
     let spds = [1, 20, 200].map(|count| (format!("SPD create, {count} indicators"), applied(large_spd(count))));
     for (name, object) in apps.into_iter().chain(furnished).chain(spds) {
         cases.push((format!("{name}: mutate"), "/mutate", review(&object, None, ""), "patch"));

@@ -9,17 +9,16 @@ use xtask::objects::*;
 use xtask::replica::{Options, Replica};
 use xtask::{wait_for, wait_until};
 
-use super::{Bench, in_parallel, median, milliseconds, offline, peers, table, timed, writes};
+use super::{Bench, command, in_parallel, median, milliseconds, peers, table, timed, writes};
 
 fn stored_spd(index: usize) -> Value {
     spd("admitd", &format!("storefront-profile-{index}"), &format!("storefront-{index}"))
 }
 
 fn audit(bench: &Bench, cluster: &Cluster) -> String {
-    offline::measure(
-        bench,
-        Command::new(&bench.admitd).args(["audit", "-n", "admitd", "--kubeconfig"]).arg(&cluster.kubeconfig),
-    )
+    let mut audit = Command::new(&bench.admitd);
+    audit.args(["audit", "-n", "admitd", "--kubeconfig"]).arg(&cluster.kubeconfig);
+    command::measure([&mut audit], 3)[0].to_string()
 }
 
 /// Each SPD is created through admitd, and so has its hash and its Lease.
