@@ -18,12 +18,6 @@ fn check(flags: &[&str], input: impl AsRef<[u8]>) -> (i32, Vec<String>) {
     )
 }
 
-fn crd_file(crds: &[Value]) -> tempfile::NamedTempFile {
-    let file = tempfile::NamedTempFile::new().unwrap();
-    std::fs::write(&file, json!({"apiVersion": "v1", "kind": "List", "items": crds}).to_string()).unwrap();
-    file
-}
-
 #[test]
 fn encodings_and_line_endings_change_nothing() {
     let expected =
@@ -82,7 +76,7 @@ fn yaml_means_what_it_means_to_kubectl() {
         numbers: [0644, 0o17, 0x1F, 0b11, 089, 1_000, 1e3, 50.0, .5, +1, -0, 1.2.3, 1:30, 2024-03-01, 9223372036854775808, 1e-7]\n      \
         on: key\n      7: key\n      text: ['1e3', '0644', 'n', '', ' x', 'a: b', '1_000', '0o17', '2024-03-01', \"a\\u2028b\\x85\\x7f\", \"end\\n\\n\", '=', '<<', '1:30']\n      \
         folded: >-\n        a\n        b\n      last: |\n        no newline";
-    let crds = crd_file(&[crd("spd")]);
+    let crds = list_file(&[crd("spd")]);
     let printed = admitd(&["mutate", "-", "--crd", crds.path().to_str().unwrap()], manifest).ok();
     let stored = |manifest: &str| {
         serde_json::from_str::<Value>(
@@ -103,7 +97,7 @@ fn yaml_means_what_it_means_to_kubectl() {
 #[test]
 fn an_unknown_field_is_an_error_against_the_clusters_crd_or_as_a_slip() {
     let adding = |field: &str| APP.replace("  appName: shop\n", &format!("  appName: shop\n  {field}: Gold\n"));
-    let (crds, unknown, misspelt) = (crd_file(&crds()), adding("tier"), adding("qosclass"));
+    let (crds, unknown, misspelt) = (list_file(&crds()), adding("tier"), adding("qosclass"));
     let given = ["--crd", crds.path().to_str().unwrap()];
     let cases = [(&[][..], 0), (&["--strict"], 1), (&given, 1), (&[&given[..], &["--validate=warn"]].concat(), 0)];
     for (flags, code) in cases {
@@ -117,7 +111,7 @@ fn an_unknown_field_is_an_error_against_the_clusters_crd_or_as_a_slip() {
     );
     assert_eq!(check(&[], APP.replace("name: shop", "name: Shop")), (1, vec![format!("{} 4:3", "schema")]));
 
-    let with_cel = crd_file(&[with(
+    let with_cel = list_file(&[with(
         crd("codeco"),
         "/spec/versions/0/schema/openAPIV3Schema/x-kubernetes-validations",
         json!([{"rule": "true"}]),
@@ -154,7 +148,7 @@ fn other_kinds_are_silent_but_near_misses_and_emptiness_are_not() {
     }
 
     let sibling = APP.replace("CodecoApp", "Placement") + "---\n" + APP;
-    let its_crd = crd_file(&[with(crd("codeco"), "/spec/names/kind", "Placement".into())]);
+    let its_crd = list_file(&[with(crd("codeco"), "/spec/names/kind", "Placement".into())]);
     assert_eq!(check(&[], &sibling), expect(0, &["unknown-kind 2:1"]));
     assert_eq!(check(&["--crd", its_crd.path().to_str().unwrap()], &sibling), expect(0, &[]));
 }

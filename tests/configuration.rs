@@ -50,7 +50,7 @@ fn levels_and_defaults_apply_to_the_server_and_to_check_alike() {
         "spec.codecoapp-msspec[0].serviceChannels[0].advancedChannelSettings.sendInterval",
     );
     cluster.api.create(&spd("default", "first", "web")).ok();
-    wait_until("the index", || replica.metric("admitd_stored_objects", &["ServiceProfile"]) == 1.0);
+    wait_until_indexed(&replica, 1.0);
     assert!(
         warnings(&cluster.api.create(&spd("default", "second", "web")))
             .contains(&("spd-duplicate-target", "spec.targetRef"))

@@ -18,8 +18,7 @@ const NEEDS_CLUSTER: [&str; 5] = [
 /// Sends each object through the server and through `check` and `mutate`, which must agree. Returns
 /// the server's replies.
 pub fn assert_agreement(cluster: &Cluster, crds: &[Value], surroundings: &[Value], objects: &[Value]) -> Vec<Reply> {
-    let file = tempfile::NamedTempFile::new().unwrap();
-    std::fs::write(&file, crds.iter().map(Value::to_string).collect::<String>()).unwrap();
+    let file = list_file(crds);
     let flags = ["--crd", file.path().to_str().unwrap()];
     compare(&flags, surroundings, objects, |object| cluster.api.dry_run(object))
 }
@@ -132,11 +131,7 @@ fn so_they_do_on_updates_of_objects_that_were_stored_with_faults() {
         }
         None => cluster.api.dry_run(object),
     };
-    let [base, crd_file] = [&stored[..], &crds()].map(|objects| {
-        let file = tempfile::NamedTempFile::new().unwrap();
-        std::fs::write(&file, json!({"apiVersion": "v1", "kind": "List", "items": objects}).to_string()).unwrap();
-        file
-    });
+    let [base, crd_file] = [&stored[..], &crds()].map(list_file);
     let [base, crd_file, kubeconfig] =
         [base.path(), crd_file.path(), &cluster.kubeconfig].map(|path| path.to_str().unwrap());
     compare(&["--base", base, "--crd", crd_file], &surroundings, &objects, dry_run);

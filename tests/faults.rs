@@ -7,10 +7,6 @@ use crate::support::*;
 
 const SPDS: &str = "/v1alpha1/serviceprofiledescriptors";
 
-fn wait_until_indexed(replica: &Replica, count: f64) {
-    wait_until("the index", || replica.metric("admitd_stored_objects", &["ServiceProfile"]) == count);
-}
-
 fn wait_until_healthy(replica: &Replica) {
     wait_until("healthy watches", || {
         !replica

@@ -80,12 +80,6 @@ impl<const N: usize> Stage<N> {
         in_flight
     }
 
-    fn wait_until_indexed(&self, replica: usize, count: f64) {
-        wait_until("the index", || {
-            self.replicas[replica].metric("admitd_stored_objects", &["ServiceProfile"]) == count
-        });
-    }
-
     fn lease(&self, target: &str) -> Option<Value> {
         let leases = self.cluster.api.list(LEASES).into_iter();
         let mut of_target =
@@ -109,7 +103,7 @@ fn the_holder_commits_just_after_a_rivals_live_read() {
     stage.switch_to(1);
     let rival = stage.stall(stage.proxies[1].hold_response("GET", "/serviceprofiledescriptors/a"), create("b", "web"));
     holder.finish().ok();
-    stage.wait_until_indexed(1, 1.0);
+    wait_until_indexed(&stage.replicas[1], 1.0);
     let reply = rival.finish();
     assert!(matches!(reply.code, 403 | 429), "{reply:?}");
     stage.assert_only("a", "web");
@@ -142,7 +136,7 @@ fn the_holder_returns_between_the_sweepers_read_and_its_delete() {
 fn a_retarget_is_in_flight_while_the_rivals_cache_is_older_or_empty() {
     let stage = Stage::<2>::new();
     stage.run(create("seen", "old-1")).ok();
-    stage.wait_until_indexed(1, 1.0);
+    wait_until_indexed(&stage.replicas[1], 1.0);
     stage.proxies[1].freeze(SPDS);
     stage.run(create("unseen", "old-2")).ok();
     for (name, target) in [("seen", "web"), ("unseen", "api")] {
@@ -160,9 +154,9 @@ fn of_two_attempts_under_one_name_one_finishes_and_one_commits_late() {
     let stage = Stage::<1>::new();
     let late = stage.admit("a", create("a", "web"));
     stage.run(create("a", "web")).ok();
-    stage.wait_until_indexed(0, 1.0);
+    wait_until_indexed(&stage.replicas[0], 1.0);
     stage.delete("a");
-    stage.wait_until_indexed(0, 0.0);
+    wait_until_indexed(&stage.replicas[0], 0.0);
     assert_told_to_retry(&stage.run(create("b", "web")));
     late.finish().ok();
     stage.assert_only("a", "web");
@@ -266,7 +260,7 @@ fn a_status_write_does_not_finish_a_retarget_and_a_generated_name_that_collides_
 fn a_frozen_watch_a_skewed_clock_and_a_lost_lease_admit_no_duplicate() {
     let stage = Stage::<2>::new();
     stage.run(create("ghost", "freed")).ok();
-    stage.wait_until_indexed(1, 1.0);
+    wait_until_indexed(&stage.replicas[1], 1.0);
     stage.proxies[1].freeze(SPDS);
     stage.switch_to(1);
     stage.run(create("a", "web")).ok();

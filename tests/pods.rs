@@ -35,7 +35,7 @@ fn cluster_marking(pods: Value) -> Cluster {
 fn profile(cluster: &Cluster, replica: &Replica, spd: Value) {
     let known = replica.metric("admitd_stored_objects", &["ServiceProfile"]);
     cluster.api.create(&spd).ok();
-    wait_until("the index", || replica.metric("admitd_stored_objects", &["ServiceProfile"]) > known);
+    wait_until_indexed(replica, known + 1.0);
 }
 
 fn marked(cluster: &Cluster, pod: &Value) -> String {

@@ -45,10 +45,9 @@ fn the_view_follows_etcd_back_to_an_earlier_revision() {
     for name in (0..50).map(|index| format!("lost-{index}")) {
         wait_until("a creation", || cluster.api.create(&spd("later", &name, &name)).is_ok());
     }
-    let has_stored = |count| replica.metric("admitd_stored_objects", &["ServiceProfile"]) == count;
-    wait_until("the index", || has_stored(50.0));
+    wait_until_indexed(&replica, 50.0);
 
     cluster.restore_etcd();
-    wait_until("the restored index", || has_stored(1.0));
+    wait_until_indexed(&replica, 1.0);
     assert_taken(&cluster.api.create(&spd("default", "twin", "kept")), "kept");
 }

@@ -120,6 +120,13 @@ pub fn admitd(arguments: &[&str], input: impl AsRef<[u8]>) -> Ran {
     Ran::new(Command::new(BINARY).current_dir(repository("")).env_clear().args(arguments), input)
 }
 
+/// A `List` of these objects, such as CRDs for `--crd`.
+pub fn list_file(objects: &[Value]) -> tempfile::NamedTempFile {
+    let file = tempfile::NamedTempFile::new().unwrap();
+    std::fs::write(&file, json!({"apiVersion": "v1", "kind": "List", "items": objects}).to_string()).unwrap();
+    file
+}
+
 /// The findings of a report in JSON.
 #[track_caller]
 pub fn findings(ran: &Ran) -> Vec<Value> {
@@ -222,6 +229,11 @@ pub fn spd_hash(object: &Value, generation: &str) -> String {
 /// For the plain strings and integers of these tests, serde_json's sorted output is RFC 8785.
 pub fn app_hash(object: &Value) -> String {
     admitd::json::short_hash(object["spec"].to_string().as_bytes())
+}
+
+#[track_caller]
+pub fn wait_until_indexed(replica: &Replica, spds: f64) {
+    wait_until("the index", || replica.metric("admitd_stored_objects", &["ServiceProfile"]) == spds);
 }
 
 #[track_caller]
