@@ -1,6 +1,6 @@
 //! Rules that span objects, over all that one run has read.
 
-use std::collections::BTreeMap;
+use std::collections::btree_map::{BTreeMap, Entry};
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -77,7 +77,10 @@ impl<'a> Inventory<'a> {
             all.extend(conflict.map(|conflict| (position, conflict)));
         }
         for (position, references) in self.judge_references(candidates, config) {
-            all.entry(position).or_default().extend(references);
+            match all.entry(position) {
+                Entry::Vacant(free) => _ = free.insert(references),
+                Entry::Occupied(conflict) => conflict.into_mut().extend(references),
+            }
         }
         all
     }
@@ -86,7 +89,8 @@ impl<'a> Inventory<'a> {
     fn judge_references(&mut self, candidates: &[&Candidate], config: &Config) -> Vec<(usize, Findings)> {
         loop {
             let all = candidates.par_iter().map(|candidate| candidate.evaluate(Stage::References, self, config));
-            let findings = all.enumerate().filter(|(_, findings)| !findings.listed.is_empty()).collect();
+            let findings = all.enumerate().filter(|(_, findings)| !findings.listed.is_empty());
+            let findings = findings.update(|(_, findings)| findings.listed.shrink_to_fit()).collect();
             let (known, questions) = (self.facts.len(), std::mem::take(self.unanswered.get_mut()));
             self.facts.extend(
                 questions.into_iter().filter_map(|question| Some((question.clone(), self.live?.answer(&question)?))),

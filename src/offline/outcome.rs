@@ -41,13 +41,13 @@ pub struct Diagnostic {
     pub finding: Finding,
     /// Where its author would mend it, which for a rendered object may be one of several.
     pub file: Option<Arc<str>>,
-    pub location: Option<Location>,
-    pub correction: Option<Correction>,
+    pub location: Option<Box<Location>>,
+    pub correction: Option<Box<Correction>>,
 }
 
 impl Diagnostic {
     pub fn new(finding: Finding, file: Option<Arc<str>>, location: Option<Location>) -> Self {
-        Self { finding, file, location, correction: None }
+        Self { finding, file, location: location.map(Box::new), correction: None }
     }
 
     pub fn unplaced(finding: Finding) -> Self {
@@ -56,8 +56,8 @@ impl Diagnostic {
 
     pub fn at_field(finding: Finding, source: &Arc<Source>, span: &FieldSpan) -> Self {
         let location = Location::of_field(source, span, &finding);
-        let correction = Correction::new(&finding, source, span);
-        Self { finding, file: Some(source.name.clone()), location: Some(location), correction }
+        let correction = Correction::new(&finding, source, span).map(Box::new);
+        Self { correction, ..Self::new(finding, Some(source.name.clone()), Some(location)) }
     }
 
     /// The field and what is wrong with it.
@@ -117,6 +117,8 @@ impl Outcome {
 
     pub fn add(&mut self, findings: Findings, place: impl Fn(Finding) -> Diagnostic) {
         self.unlisted += findings.unlisted_denials + findings.unlisted_warnings;
+        // An audit keeps these for every object of a cluster.
+        self.diagnostics.reserve_exact(findings.listed.len());
         self.diagnostics.extend(findings.listed.into_iter().map(place));
         self.diagnostics.sort_by_key(|diagnostic| diagnostic.location.as_ref().map(|location| location.start));
     }

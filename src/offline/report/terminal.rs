@@ -33,7 +33,7 @@ fn render(outcome: &Outcome, diagnostic: &Diagnostic, renderer: &Renderer) -> St
     let mut group = Group::with_title(severity.primary_title(diagnostic.headline()).id(finding.rule.id));
     let mut subject = outcome.subject.as_ref().map(ToString::to_string);
     let line;
-    group = match (diagnostic.file.as_deref(), &diagnostic.location) {
+    group = match (diagnostic.file.as_deref(), diagnostic.location.as_deref()) {
         (Some(file), Some(Location { start, excerpt: Some(Excerpt { indentation, field }), .. })) => {
             line = format!("{indentation}{field}");
             let label = subject.take().map(|subject| format!("in {subject}"));
