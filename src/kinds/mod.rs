@@ -162,12 +162,14 @@ pub struct Context<'a> {
     /// The request's, since an object may not carry its own yet.
     pub namespace: &'a str,
     pub overrides: &'a Overrides<'a>,
+    /// False where only the verdict is wanted.
+    pub needs_hash: bool,
 }
 
 impl<'a> Context<'a> {
     /// With no schema, facts or overrides.
     pub fn new(config: &'a Config, namespace: &'a str) -> Self {
-        Self { config, schema: None, facts: &NoFacts, namespace, overrides: Overrides::NONE }
+        Self { config, schema: None, facts: &NoFacts, namespace, overrides: Overrides::NONE, needs_hash: true }
     }
 
     pub fn levels(&self) -> Levels<'a> {

@@ -30,6 +30,7 @@ pub struct Admission<'a> {
     pub crds: &'a Crds,
     pub config: &'a Config,
     pub validation: Validation,
+    pub is_printed: bool,
 }
 
 /// What the API server itself finds.
@@ -43,7 +44,11 @@ impl Admission<'_> {
         let schema = Some(&self.crds.of(self.kind, self.config).schema);
         let facts = &Inventory::new(&self.crds.served, None);
         let overrides = &self.config.overrides_for(&self.name.namespace, write.object, None);
-        let context = Context { schema, facts, overrides, ..Context::new(self.config, &self.name.namespace) };
+        // A hash that replaces a longer one may be what makes the annotations fit.
+        let replaces_hash = |key| !write.object.at(&["metadata", "annotations", key]).is_absent();
+        let needs_hash = self.is_printed || self.kind.hash_annotation.is_some_and(replaces_hash);
+        let context =
+            Context { schema, facts, overrides, needs_hash, ..Context::new(self.config, &self.name.namespace) };
         pipeline::evaluate(self.kind, stage, write, &context)
     }
 

@@ -70,7 +70,8 @@ impl<'a> Checker<'a> {
     }
 
     pub(super) fn admission(&self, kind: &'static Kind, name: &'a ObjectName, old: Option<Json<'a>>) -> Admission<'a> {
-        Admission { kind, name, old, crds: self.crds, config: self.config, validation: self.validation }
+        let Self { crds, config, validation, prints_objects, .. } = *self;
+        Admission { kind, name, old, crds, config, validation, is_printed: prints_objects }
     }
 
     /// Judges `batch` as an update of what is `stored`.

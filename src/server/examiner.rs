@@ -40,7 +40,7 @@ impl Case<'_> {
     pub fn context(&self) -> Context<'_> {
         let schema = self.installed.as_ref().map(|installed| &installed.schema);
         let (config, namespace) = (&self.inquiry.cluster.config, self.request.namespace);
-        Context { config, schema, facts: self.inquiry, namespace, overrides: &self.overrides }
+        Context { schema, facts: self.inquiry, overrides: &self.overrides, ..Context::new(config, namespace) }
     }
 
     pub fn lacks_crd(&self, kind: &Kind) -> bool {

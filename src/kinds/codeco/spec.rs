@@ -26,8 +26,8 @@ pub fn default_and_hash(write: &Write<'_>, context: &Context<'_>, patch: &mut Pa
     for (key, value) in &defaults {
         patch.set(write.object, &["spec", key], value);
     }
-    let hash = hash(spec, &defaults);
-    if write.object.at(&annotations::path(HASH_ANNOTATION)).text() != hash {
+    let hash = context.needs_hash.then(|| hash(spec, &defaults));
+    if let Some(hash) = hash.filter(|hash| hash != write.object.at(&annotations::path(HASH_ANNOTATION)).text()) {
         annotations::set(write.object, HASH_ANNOTATION, &hash, patch);
     }
 }

@@ -62,7 +62,9 @@ pub static KIND: Kind = Kind {
         // The API server drops changes to annotations on `/status`, so repair refreshes that hash.
         if !write.to_status {
             let api_version = target::default_api_version(write, context, patch);
-            hash::annotate(write, api_version, context, patch);
+            if context.needs_hash {
+                hash::annotate(write, api_version, context, patch);
+            }
         }
     },
     hash_annotation: Some(hash::HASH_ANNOTATION),
