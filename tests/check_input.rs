@@ -276,3 +276,35 @@ fn a_comma_right_after_a_tag_is_an_error_and_no_crash() {
     assert_eq!((ran.code, ran.stderr.as_str(), found.len()), (Some(2), "", 1));
     assert!(found[0]["rule"] == "unreadable" && text(&found[0]["message"]).contains("comma right after a tag"));
 }
+
+#[test]
+fn a_stale_hash_takes_only_the_room_of_the_right_one() {
+    let with_annotations = |room: usize| {
+        let filler = "x".repeat((256 << 10) - "full".len() - APP_HASH.len() - room);
+        with(app("default", "shop", 1), "/metadata/annotations", json!({"full": filler, APP_HASH: "0".repeat(64)}))
+    };
+    let rules = |room| {
+        Vec::from_iter(
+            findings(&admitd(&["check", "--format=json", "-"], with_annotations(room).to_string()))
+                .into_iter()
+                .map(|found| json!([found["rule"], found["field"]])),
+        )
+    };
+    assert_eq!([12, 11].map(rules), [vec![], vec![json!(["schema", "metadata.annotations"])]]);
+}
+
+#[test]
+fn a_long_list_keeps_its_order_and_its_lines() {
+    let item = |index: usize| {
+        let (name, workload) = match index {
+            69 | 139 => ("Capital".into(), format!("web-{index}")),
+            199 => ("again".into(), "web-3".into()),
+            _ => (format!("web-{index}"), format!("web-{index}")),
+        };
+        format!("- {}\n", spd("default", &name, &workload))
+    };
+    let list = format!("apiVersion: v1\nkind: List\nitems:\n{}", String::from_iter((0..200).map(item)));
+    let found = findings(&admitd(&["check", "--format=json", "-"], list));
+    let places = Value::from_iter(found.iter().map(|found| json!([found["rule"], found["line"]])));
+    assert_eq!(places, json!([["schema", 73], ["schema", 143], ["spd-name", 203], ["spd-duplicate-target", 203]]));
+}
