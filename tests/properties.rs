@@ -1,9 +1,16 @@
 //! What holds for every object, however odd.
 
+use std::collections::BTreeSet;
+use std::time::Duration;
+
 use admitd::config::Config;
+use admitd::findings::Level;
 use admitd::json::Document;
+use admitd::json::Step;
 use admitd::kinds::{self, Context, Kind, Write};
+use admitd::kinds::{Fact, Facts, Labels, ObjectName, Question, Target};
 use admitd::pipeline::{Stage, evaluate};
+use compact_str::CompactString;
 use fastrand::Rng;
 
 use crate::support::*;
@@ -123,4 +130,60 @@ fn an_object_with_thousands_of_faults_can_lose_one_but_not_gain_or_swap_one() {
     };
     let denies = |new| is_denied(&kinds::codeco::KIND, &with_faults(new), Some(&with_faults(0..3_000)), &context);
     assert_eq!([denies(1..3_000), denies(0..3_001), denies(1..3_001)], [false, true, true]);
+}
+
+/// Knows only that every namespace enforces this level of Pod Security.
+struct Enforcing(&'static str);
+
+impl Facts for Enforcing {
+    fn ask(&self, question: Question, _: Duration) -> Option<Fact> {
+        let labels = Labels::from([("pod-security.kubernetes.io/enforce".into(), self.0.into())]);
+        matches!(question, Question::NamespaceLabels(_)).then(|| Fact::NamespaceLabels(labels.into()))
+    }
+
+    fn targeting(&self, _: &Kind, _: &Target) -> Option<Vec<ObjectName>> {
+        None
+    }
+
+    fn targets_in(&self, _: &Kind, _: &str, _: usize) -> Option<Vec<(Target, CompactString)>> {
+        None
+    }
+
+    fn exists(&self, _: &Kind, _: &ObjectName) -> Option<bool> {
+        None
+    }
+
+    fn reveals_all_namespaces(&self) -> bool {
+        false
+    }
+}
+
+#[test]
+fn what_check_keeps_of_an_app_gets_the_findings_of_the_whole() {
+    let (kind, generator, mut rng) = (&kinds::codeco::KIND, podspecs::Podspecs::load(), Rng::with_seed(17));
+    let config = Config { rules: [("codeco-pod-security".into(), Level::Deny)].into(), ..Config::default() };
+    let kept = |object: &Value| {
+        let mut spec = Vec::new();
+        kind.referring_spec.write(Document::from_value(&object["spec"]).root(), &mut spec);
+        json!({"spec": serde_json::from_slice::<Value>(&spec).unwrap()})
+    };
+    let mut app = |_| with(app("default", "shop", 1), &format!("{SERVICES}/0/podspec"), generator.generate(&mut rng));
+    let mut fields = BTreeSet::new();
+    for level in ["baseline", "restricted"].into_iter().cycle().take(2_000) {
+        let context = Context { facts: &Enforcing(level), ..Context::new(&config, "default") };
+        let findings = |objects: &[Value; 2]| {
+            let [new, old] = objects.each_ref().map(Document::from_value);
+            let write = Write { object: new.root(), old: Some(old.root()), to_status: false };
+            evaluate(kind, Stage::References, &write, &context).findings.listed
+        };
+        let whole = [(); 2].map(&mut app);
+        let [of_whole, of_kept] = [&whole, &whole.each_ref().map(kept)].map(findings);
+        assert_eq!(format!("{of_kept:?}"), format!("{of_whole:?}"), "{whole:?}");
+        fields.extend(of_whole.iter().flat_map(|found| &found.path.0).filter_map(|step| match step {
+            Step::Key(key) => Some(key.clone()),
+            Step::Index(_) => None,
+        }));
+    }
+    let met = ["hostPID", "hostPort", "hostPath", "host", "lifecycle", "initContainers", "privileged"];
+    assert!(met.iter().all(|field| fields.contains(*field)), "{fields:?}");
 }

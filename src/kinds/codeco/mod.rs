@@ -69,7 +69,7 @@ pub static KIND: Kind = Kind {
     refers_to: || vec![Resource::namespaces()],
     referring_spec: Fields(&[
         ("appName", All),
-        ("codecoapp-msspec", Fields(&[("serviceName", All), ("podspec", All)])),
+        ("codecoapp-msspec", Fields(&[("serviceName", All), ("podspec", pod_security::INSPECTED)])),
     ]),
     may_hold_secret,
     schema_fault: status::schema_fault,

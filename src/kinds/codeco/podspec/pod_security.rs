@@ -4,6 +4,7 @@ use super::volumes::{self, Source};
 use super::{Container, Pod};
 use crate::findings::{Level, Report, Rule, Text};
 use crate::json::Json;
+use crate::json::Selection::{self, All, Fields};
 use crate::kinds::Context;
 
 const LEVEL: &str = "pod-security.kubernetes.io/enforce";
@@ -56,6 +57,32 @@ const RESTRICTED_VOLUMES: [&str; 9] = [
     "projected",
     "secret",
 ];
+
+/// All of a podspec that this rule reads.
+pub const INSPECTED: Selection = {
+    const HOST: Selection = Fields(&[("host", All)]);
+    const HANDLER: Selection = Fields(&[("httpGet", HOST), ("tcpSocket", HOST)]);
+    const CONTAINER: Selection = Fields(&[
+        ("name", All),
+        ("securityContext", All),
+        ("ports", All),
+        ("livenessProbe", HANDLER),
+        ("readinessProbe", HANDLER),
+        ("startupProbe", HANDLER),
+        ("lifecycle", Fields(&[("postStart", HANDLER), ("preStop", HANDLER)])),
+    ]);
+    Fields(&[
+        ("containers", CONTAINER),
+        ("initContainers", CONTAINER),
+        ("securityContext", All),
+        ("volumes", All),
+        ("hostNetwork", All),
+        ("hostPID", All),
+        ("hostIPC", All),
+        ("hostUsers", All),
+        ("os", All),
+    ])
+};
 
 pub static POD_SECURITY: Rule = Rule {
     id: "codeco-pod-security",
