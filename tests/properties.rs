@@ -167,7 +167,16 @@ fn what_check_keeps_of_an_app_gets_the_findings_of_the_whole() {
         kind.referring_spec.write(Document::from_value(&object["spec"]).root(), &mut spec);
         json!({"spec": serde_json::from_slice::<Value>(&spec).unwrap()})
     };
-    let mut app = |_| with(app("default", "shop", 1), &format!("{SERVICES}/0/podspec"), generator.generate(&mut rng));
+    let mut app = |_| {
+        let mut podspec = generator.generate(&mut rng);
+        // Only some of these have a host among the generator's parts.
+        let handler = rng.choice(["startupProbe", "lifecycle/postStart", "lifecycle/preStop"]).unwrap();
+        if rng.bool() {
+            let container = with(json!({"name": "probed"}), &format!("/{handler}/httpGet/host"), "localhost".into());
+            podspec["initContainers"] = json!([container]);
+        }
+        with(app("default", "shop", 1), &format!("{SERVICES}/0/podspec"), podspec)
+    };
     let mut fields = BTreeSet::new();
     for level in ["baseline", "restricted"].into_iter().cycle().take(2_000) {
         let context = Context { facts: &Enforcing(level), ..Context::new(&config, "default") };
@@ -184,6 +193,6 @@ fn what_check_keeps_of_an_app_gets_the_findings_of_the_whole() {
             Step::Index(_) => None,
         }));
     }
-    let met = ["hostPID", "hostPort", "hostPath", "host", "lifecycle", "initContainers", "privileged"];
+    let met = ["hostPID", "hostPort", "hostPath", "startupProbe", "postStart", "initContainers", "privileged"];
     assert!(met.iter().all(|field| fields.contains(*field)), "{fields:?}");
 }
