@@ -25,8 +25,9 @@ impl Schema {
     }
 
     fn property_defaults(&self) -> &[(String, Value)] {
-        let default_of = |(key, schema): (&String, &Box<Self>)| Some((key.clone(), schema.default.clone()?));
-        self.property_defaults.get_or_init(|| self.properties.iter().filter_map(default_of).collect())
+        self.property_defaults.get_or_init(|| {
+            self.properties.iter().filter_map(|(key, schema)| Some((key.clone(), schema.default.clone()?))).collect()
+        })
     }
 
     fn prune<'a>(&self, value: &'a mut Value, is_resource: bool, walk: &mut Walk<'a>) {
