@@ -153,10 +153,17 @@ impl<'a> YamlEvents<'a> {
         let hint = if source.contains("{{") { "; if this is a template, render it first" } else { "" };
         SyntaxError::new(offset, format!("{}{context}{hint}", error.problem()))
     }
+}
 
-    fn read(&mut self) -> Result<Event, SyntaxError> {
+impl Events for YamlEvents<'_> {
+    #[inline(always)]
+    fn next(&mut self) -> Result<Event, SyntaxError> {
         loop {
-            let event = self.parser.parse().map_err(|error| self.explain(&error))?;
+            let event = panic::catch_unwind(AssertUnwindSafe(|| self.parser.parse()))
+                .map_err(|_| {
+                    SyntaxError::new(self.reached, "what follows cannot be read; is there a comma right after a tag?")
+                })?
+                .map_err(|error| self.explain(&error))?;
             let range = self.offset(event.start_mark)..self.offset(event.end_mark);
             self.reached = range.end;
             let (token, properties) = match event.data {
@@ -186,14 +193,6 @@ impl<'a> YamlEvents<'a> {
             };
             return Ok(Event { token, range, properties });
         }
-    }
-}
-
-impl Events for YamlEvents<'_> {
-    fn next(&mut self) -> Result<Event, SyntaxError> {
-        panic::catch_unwind(AssertUnwindSafe(|| self.read())).unwrap_or_else(|_| {
-            Err(SyntaxError::new(self.reached, "what follows cannot be read; is there a comma right after a tag?"))
-        })
     }
 }
 
