@@ -38,7 +38,7 @@ fn flatten(mut document: Parsed, visit: &mut dyn FnMut(Parsed)) {
     let inherited =
         [("kind", list_kind.trim_end_matches("List").into()), ("apiVersion", document.value["apiVersion"].clone())];
     let items = document.value["items"].as_array_mut().into_iter().flat_map(|items| items.drain(..));
-    for (mut value, spans) in items.zip(document.spans.into_items("items")) {
+    for (mut value, spans) in items.zip(document.spans.items("items")) {
         let is_bare = inherited.iter().all(|(key, _)| value.get(key).is_none());
         if let Some(fields) = value.as_object_mut().filter(|_| is_bare) {
             fields.extend(inherited.iter().map(|(key, value): &(&str, Value)| (key.to_string(), value.clone())));

@@ -8,6 +8,7 @@ use serde_json::{Map, Value};
 
 use super::event::{Event, Events, Properties, SyntaxError, Token};
 use super::json_events::JsonEvents;
+use super::spans::Span;
 use super::yaml_events::YamlEvents;
 use super::{Section, Spans, Syntax, scalar, spans};
 use crate::findings::Text;
@@ -23,7 +24,6 @@ const MAX_COPIED_PER_BYTE: usize = 1_000;
 const NODE_BYTES: usize = 128;
 const MAX_IGNORED: usize = 100;
 
-#[derive(Default)]
 pub struct Parsed {
     pub value: Value,
     pub spans: Spans,
@@ -33,7 +33,7 @@ pub struct Parsed {
 
 struct Anchored {
     value: Value,
-    spans: Spans,
+    spans: Vec<Span>,
     bytes: usize,
     height: usize,
 }
@@ -44,6 +44,7 @@ type OnItem<'f> = &'f mut dyn FnMut(Parsed);
 struct Builder<'f, E> {
     events: E,
     on_item: Option<OnItem<'f>>,
+    spans: Vec<Span>,
     anchors: HashMap<String, Anchored>,
     /// The memory of all values so far.
     bytes: usize,
@@ -76,9 +77,12 @@ fn too_deep(offset: usize) -> SyntaxError {
 impl<'f, E: Events> Builder<'f, E> {
     fn new(events: E, section: &Section, on_item: Option<OnItem<'f>>) -> Self {
         let may_copy = MAX_COPIED.min(section.range.len() * MAX_COPIED_PER_BYTE);
+        // Room for most manifests, at about a value in each line.
+        let spans = Vec::with_capacity((section.range.len() / 16).min(512));
         Self {
             events,
             on_item,
+            spans,
             anchors: HashMap::new(),
             bytes: 0,
             deepest: 0,
@@ -89,14 +93,14 @@ impl<'f, E: Events> Builder<'f, E> {
     }
 
     fn document(mut self) -> Result<Parsed, SyntaxError> {
-        let mut root = Parsed::default();
+        let mut value = Value::Null;
         loop {
             match self.events.next() {
                 Ok(Event { token: Token::EndOfText, .. }) => break,
                 Ok(Event { token: Token::Scalar { .. }, range, .. }) if range.is_empty() => {}
-                first if root.value.is_null() => {
-                    root.spans = Spans::default();
-                    root.value = self.node(first?, &mut root.spans)?;
+                first if value.is_null() => {
+                    self.spans.clear();
+                    value = self.node(first?, 0)?;
                 }
                 _ => {
                     let problem = "this document is followed by a second, which is ignored";
@@ -105,39 +109,34 @@ impl<'f, E: Events> Builder<'f, E> {
                 }
             }
         }
-        Ok(Parsed { ignored: self.ignored, ..root })
+        self.spans.extend(self.spans.is_empty().then(Span::default));
+        Ok(Parsed { value, spans: self.spans.into(), ignored: self.ignored })
     }
 
-    /// Returns the value that starts with the event, and fills in its `spans`.
+    /// Returns the value that starts with the event, and appends its spans under `key`.
     #[inline(always)]
-    fn node(&mut self, Event { token, range, properties }: Event, spans: &mut Spans) -> Result<Value, SyntaxError> {
+    fn node(&mut self, Event { token, range, properties }: Event, key: u64) -> Result<Value, SyntaxError> {
         match properties {
-            None => self.value(token, range, None, spans),
-            Some(properties) => self.value_with(*properties, token, range, spans),
+            None => self.value(token, range, None, key),
+            Some(properties) => self.value_with(*properties, token, range, key),
         }
     }
 
     #[inline(always)]
-    fn value(
-        &mut self,
-        token: Token,
-        range: Range<usize>,
-        tag: Option<&str>,
-        spans: &mut Spans,
-    ) -> Result<Value, SyntaxError> {
+    fn value(&mut self, token: Token, range: Range<usize>, tag: Option<&str>, key: u64) -> Result<Value, SyntaxError> {
         let start = range.start;
-        spans.head = start..start;
+        let span = Span { key, head: start..start, ..Span::default() };
         self.bytes += NODE_BYTES;
         self.descend(0, start)?;
         match token {
             Token::Scalar { text, is_plain } => {
                 self.bytes += text.len();
-                spans.scalar = range;
+                self.spans.push(Span { scalar: range, ..span });
                 scalar::value(text, is_plain, tag).map_err(|problem| SyntaxError::new(start, problem))
             }
-            Token::ListStart => self.list(spans),
-            Token::MapStart => self.map(spans),
-            Token::Alias(name) => self.alias(&name, start, spans),
+            Token::ListStart => self.list(span).map(Value::Array),
+            Token::MapStart => self.map(span).map(Value::Object),
+            Token::Alias(name) => self.alias(&name, start, key),
             Token::End | Token::EndOfText => Err(SyntaxError::new(start, "a value is expected here")),
         }
     }
@@ -148,29 +147,33 @@ impl<'f, E: Events> Builder<'f, E> {
         Properties { anchor, tag }: Properties,
         token: Token,
         range: Range<usize>,
-        spans: &mut Spans,
+        key: u64,
     ) -> Result<Value, SyntaxError> {
-        let (start, bytes_before, deepest_before) = (range.start, self.bytes, std::mem::take(&mut self.deepest));
-        let value = self.value(token, range, tag.as_deref(), spans)?;
+        let (start, own) = (range.start, self.spans.len());
+        let (bytes_before, deepest_before) = (self.bytes, std::mem::take(&mut self.deepest));
+        let value = self.value(token, range, tag.as_deref(), key)?;
         if let Some(anchor) = anchor {
             let (bytes, height) = (self.bytes - bytes_before, self.deepest - self.trail.len());
             self.charge(bytes, start)?;
-            spans.is_shared = true;
-            self.anchors.insert(anchor, Anchored { value: value.clone(), spans: spans.clone(), bytes, height });
+            self.spans[own].is_shared = true;
+            self.anchors
+                .insert(anchor, Anchored { value: value.clone(), spans: self.spans[own..].into(), bytes, height });
         }
         self.deepest = self.deepest.max(deepest_before);
         Ok(value)
     }
 
     #[cold]
-    fn alias(&mut self, name: &str, offset: usize, spans: &mut Spans) -> Result<Value, SyntaxError> {
+    fn alias(&mut self, name: &str, offset: usize, key: u64) -> Result<Value, SyntaxError> {
         let &Anchored { bytes, height, .. } =
             self.anchors.get(name).ok_or_else(|| SyntaxError::new(offset, "no anchor ends before this alias"))?;
         self.descend(height, offset)?;
         self.charge(bytes, offset)?;
         self.bytes += bytes - NODE_BYTES;
-        *spans = self.anchors[name].spans.clone();
-        Ok(self.anchors[name].value.clone())
+        let (anchored, own) = (&self.anchors[name], self.spans.len());
+        self.spans.extend_from_slice(&anchored.spans);
+        self.spans[own].key = key;
+        Ok(anchored.value.clone())
     }
 
     /// Notes that a value reaches this many levels below the present one.
@@ -187,6 +190,7 @@ impl<'f, E: Events> Builder<'f, E> {
         Ok(())
     }
 
+    #[inline(always)]
     fn key(&mut self, event: Event) -> Result<String, SyntaxError> {
         let start = event.range.start;
         let value = match event {
@@ -203,36 +207,42 @@ impl<'f, E: Events> Builder<'f, E> {
 
     /// May be of any type.
     fn key_value(&mut self, event: Event) -> Result<Value, SyntaxError> {
+        let own = self.spans.len();
         self.trail.push(Step::Index(0));
-        let value = self.node(event, &mut Spans::default());
+        let value = self.node(event, 0);
         self.trail.pop();
+        self.spans.truncate(own);
         value
     }
 
-    fn list(&mut self, spans: &mut Spans) -> Result<Value, SyntaxError> {
-        let mut items = Vec::new();
+    fn list(&mut self, span: Span) -> Result<Vec<Value>, SyntaxError> {
+        let (mut items, own) = (Vec::new(), self.spans.len());
+        self.spans.push(span);
         loop {
             let event = self.events.next()?;
             if matches!(event.token, Token::End) {
-                return Ok(items.into());
+                self.spans[own].descendants = self.spans.len() - own - 1;
+                return Ok(items);
             }
             self.trail.push(Step::Index(items.len()));
-            let value = self.node(event, spans.push(items.len() as u64))?;
+            let item = self.spans.len();
+            let value = self.node(event, items.len() as u64)?;
             self.trail.pop();
             match (&mut self.on_item, &self.trail[..]) {
                 // An item with no kind takes its list's, which may come later.
                 (Some(on_item), [Step::Key(key)]) if key == "items" && value.get("kind").is_some() => {
                     let mut ignored = std::mem::take(&mut self.ignored);
                     ignored.iter_mut().for_each(|fault| drop(fault.path.0.drain(..fault.path.0.len().min(2))));
-                    on_item(Parsed { value, spans: spans.children.pop().unwrap_or_default().1, ignored });
+                    on_item(Parsed { value, spans: self.spans.split_off(item).into(), ignored });
                 }
                 _ => items.push(value),
             }
         }
     }
 
-    fn map(&mut self, spans: &mut Spans) -> Result<Value, SyntaxError> {
-        let (mut fields, mut merged_keys) = (Map::new(), BTreeSet::new());
+    fn map(&mut self, span: Span) -> Result<Map<String, Value>, SyntaxError> {
+        let (mut fields, mut merged_keys, own) = (Map::new(), BTreeSet::new(), self.spans.len());
+        self.spans.push(span);
         loop {
             let event = self.events.next()?;
             let head = event.range.clone();
@@ -241,21 +251,22 @@ impl<'f, E: Events> Builder<'f, E> {
                 Token::Scalar { text, is_plain } => *is_plain && text == "<<",
                 _ => false,
             };
-            if spans.head.is_empty() {
-                spans.head = head.clone();
+            if self.spans[own].head.is_empty() {
+                self.spans[own].head = head.clone();
             }
             let has_anchor = event.properties.as_ref().is_some_and(|properties| properties.anchor.is_some());
             let is_key_shared = has_anchor || matches!(event.token, Token::Alias(_));
             let key = self.key(event)?;
-            let field_spans = spans.push(spans::hash(&key));
+            let (field, hash) = (self.spans.len(), spans::hash(&key));
             self.trail.push(Step::Key(key));
             let event = self.events.next()?;
-            let value = self.node(event, field_spans)?;
-            field_spans.head = head;
-            field_spans.is_shared |= is_key_shared;
+            let value = self.node(event, hash)?;
+            self.spans[field].head = head;
+            self.spans[field].is_shared |= is_key_shared;
             let Some(Step::Key(key)) = self.trail.pop() else { unreachable!("a step comes back as it went in") };
             if is_merge {
-                merged_keys.extend(merge(value, &mut fields, spans)?);
+                let value_spans = self.spans.split_off(field);
+                merged_keys.extend(self.merge(value, &value_spans, &mut fields)?);
                 continue;
             }
             match fields.entry(key) {
@@ -269,8 +280,36 @@ impl<'f, E: Events> Builder<'f, E> {
                 }
             }
         }
-        spans.finish_map();
-        Ok(fields.into())
+        self.spans[own].descendants = self.spans.len() - own - 1;
+        Ok(fields)
+    }
+
+    /// Adds the fields of the maps in the `value` of a `<<`, and returns their keys. As in kubectl, a merge overrides
+    /// the keys before it, and its first source wins.
+    #[cold]
+    fn merge(
+        &mut self,
+        value: Value,
+        spans: &[Span],
+        fields: &mut Map<String, Value>,
+    ) -> Result<Vec<String>, SyntaxError> {
+        let sources = match value {
+            Value::Array(values) => values.into_iter().zip(spans::children(spans).map(|item| &spans[item])).collect(),
+            value => vec![(value, spans)],
+        };
+        let mut keys = Vec::new();
+        for (source, source_spans) in sources.into_iter().rev() {
+            let Value::Object(source) = source else {
+                return Err(SyntaxError::new(spans[0].head.start, "<< takes a map or a list of maps"));
+            };
+            keys.extend(source.keys().cloned());
+            fields.extend(source);
+            for field in spans::children(source_spans) {
+                self.spans.push(Span { is_shared: true, ..source_spans[field.start].clone() });
+                self.spans.extend_from_slice(&source_spans[field][1..]);
+            }
+        }
+        Ok(keys)
     }
 
     fn ignore(&mut self, key: Option<&str>, text: Text) {
@@ -281,45 +320,34 @@ impl<'f, E: Events> Builder<'f, E> {
     }
 }
 
-/// Puts the maps in `value` in the place of the `<<` that is the last child of `spans`, and returns their keys.
-/// As in kubectl, a merge overrides the keys before it, and its first source wins.
-#[cold]
-fn merge(value: Value, fields: &mut Map<String, Value>, spans: &mut Spans) -> Result<Vec<String>, SyntaxError> {
-    let (_, own) = spans.children.pop().unwrap_or_default();
-    let (start, mut keys) = (own.head.start, Vec::new());
-    let sources = match value {
-        Value::Array(values) => values.into_iter().zip(own.children.into_iter().map(|(_, spans)| spans)).collect(),
-        value => vec![(value, own)],
-    };
-    for (source, source_spans) in sources.into_iter().rev() {
-        let Value::Object(source) = source else {
-            return Err(SyntaxError::new(start, "<< takes a map or a list of maps"));
-        };
-        keys.extend(source.keys().cloned());
-        fields.extend(source);
-        let shared = source_spans.children.into_iter().map(|(key, child)| (key, Spans { is_shared: true, ..child }));
-        spans.children.extend(shared);
-    }
-    Ok(keys)
-}
-
 #[cfg(test)]
 mod tests {
     use super::*;
 
     #[test]
-    fn the_last_of_two_equal_keys_is_found_in_a_map_of_any_size() {
-        for others in [0, 13, 14, 15, 16, 200] {
-            let filler = String::from_iter((0..others).map(|index| format!("key{index}: {index}\n")));
-            let text = format!("twice: first\n{filler}once: only\ntwice: last\n");
-            let spans = parse(&text, &Section::whole(&text), None).unwrap().spans;
-            let find = |key| {
-                let span = spans.find(&Path::of(&[key]));
-                (span.scalar.map(|range| &text[range]), span.hides_another)
-            };
-            let expected = [(Some("last"), true), (Some("only"), false), (None, false)];
-            assert_eq!(["twice", "once", "never"].map(find), expected, "{others}");
-        }
+    fn each_field_leads_to_the_text_of_the_value_that_counts() {
+        let text = "
+twice: first
+a: &a {x: [a0, a1], w: aw}
+b: &b {w: bw, z: bz}
+merged: {z: hidden, <<: [*a, *b], x: [own]}
+copy: *a
+7: a key of another type
+twice: last
+";
+        let spans = parse(text, &Section::whole(text), None).unwrap().spans;
+        let find = |path: &str| {
+            let steps = path.split('.').map(|step| step.parse().map_or(Step::Key(step), Step::Index));
+            let span = spans.find(&steps.collect());
+            (span.scalar.map_or("", |range| &text[range]), span.is_shared, span.hides_another)
+        };
+        assert_eq!(find("twice"), ("last", false, true));
+        assert_eq!(find("copy.x.1"), ("a1", true, false));
+        assert_eq!(find("merged.w"), ("aw", true, true));
+        assert_eq!(find("merged.z"), ("bz", true, true));
+        assert_eq!(find("merged.x.0"), ("own", false, false));
+        assert_eq!(find("merged.x.1"), ("", false, true));
+        assert_eq!(find("never"), ("", false, false));
     }
 
     #[test]

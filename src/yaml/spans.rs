@@ -2,27 +2,40 @@
 
 use std::hash::BuildHasher;
 use std::ops::Range;
-use std::sync::LazyLock;
+use std::sync::{LazyLock, OnceLock};
 
+use foldhash::HashMap;
 use foldhash::quality::RandomState;
 
 use crate::json::{Path, Step};
 
-/// Most documents have no finding, so only a map with more keys is sorted for its look-ups.
-const UNSORTED_KEYS: usize = 16;
-
 static HASHES: LazyLock<RandomState> = LazyLock::new(RandomState::default);
 
-#[derive(Clone, Default)]
+/// Of one value and all that is in it.
 pub struct Spans {
+    /// Each value is followed by its descendants.
+    all: Vec<Span>,
+    /// By the position of a list or map, and a key in it. Most documents have no finding, and need none.
+    index: OnceLock<HashMap<(usize, u64), Child>>,
+}
+
+#[derive(Clone, Default)]
+pub(super) struct Span {
+    /// Its position in a list, or the hash of its key. Of two equal keys, the later counts.
+    pub key: u64,
     /// The field's key. A list or map that has none stands at its first key, or else at its bracket.
-    pub(super) head: Range<usize>,
+    pub head: Range<usize>,
     /// Empty for a list or map.
-    pub(super) scalar: Range<usize>,
+    pub scalar: Range<usize>,
     /// It has an anchor, so its text may stand for other fields too.
-    pub(super) is_shared: bool,
-    /// Each under its position or the hash of its key. Of two equal keys, the later counts.
-    pub(super) children: Vec<(u64, Spans)>,
+    pub is_shared: bool,
+    pub descendants: usize,
+}
+
+#[derive(Clone, Copy)]
+struct Child {
+    position: usize,
+    hides_another: bool,
 }
 
 /// The place of one field or, if that is not written, of its nearest ancestor.
@@ -40,56 +53,68 @@ pub struct FieldSpan {
     pub hides_another: bool,
 }
 
+#[inline]
 pub(super) fn hash(key: &str) -> u64 {
     HASHES.hash_one(key)
 }
 
+/// Of the value that `spans` start with: the range of each child with its descendants.
+pub(super) fn children(spans: &[Span]) -> impl Iterator<Item = Range<usize>> {
+    let starting_at =
+        |start: usize| (start <= spans[0].descendants).then(|| start..start + 1 + spans[start].descendants);
+    std::iter::successors(starting_at(1), move |child| starting_at(child.end))
+}
+
+impl From<Vec<Span>> for Spans {
+    fn from(all: Vec<Span>) -> Self {
+        Self { all, index: OnceLock::new() }
+    }
+}
+
 impl Spans {
-    /// Appends a child, and lends it to be filled in.
-    pub(super) fn push(&mut self, key: u64) -> &mut Self {
-        &mut self.children.push_mut((key, Self::default())).1
-    }
-
-    /// Once a map has all its keys.
-    pub(super) fn finish_map(&mut self) {
-        if self.children.len() > UNSORTED_KEYS {
-            self.children.sort_by_key(|(key, _)| *key);
-        }
-    }
-
-    /// The child that counts, and whether it hides another.
-    fn child(&self, wanted: u64) -> Option<(&Self, bool)> {
-        let mut near = &self.children[..];
-        if near.len() > UNSORTED_KEYS {
-            let end = near.partition_point(|(key, _)| *key <= wanted);
-            near = &near[end.saturating_sub(2)..end];
-        }
-        let mut equal = near.iter().rev().filter(|(key, _)| *key == wanted);
-        Some((&equal.next()?.1, equal.next().is_some()))
-    }
-
     /// The spans of the items of the list under `key`.
-    pub fn into_items(self, key: &str) -> impl Iterator<Item = Self> {
-        let list = self.children.into_iter().rfind(|(known, _)| *known == hash(key));
-        list.into_iter().flat_map(move |(_, list)| {
-            let is_shared = self.is_shared || list.is_shared;
-            list.children.into_iter().map(move |(_, item)| Self { is_shared: is_shared || item.is_shared, ..item })
+    pub fn items(&self, key: &str) -> impl Iterator<Item = Self> {
+        let list = self.child(0, hash(key)).map(|list| &self.all[list.position..]);
+        list.into_iter().flat_map(move |list| {
+            children(list).map(move |item| {
+                let mut item = list[item].to_vec();
+                item[0].is_shared |= self.all[0].is_shared || list[0].is_shared;
+                item.into()
+            })
         })
     }
 
+    fn child(&self, parent: usize, key: u64) -> Option<Child> {
+        let index = self.index.get_or_init(|| {
+            let mut index = HashMap::with_capacity_and_hasher(self.all.len(), Default::default());
+            for parent in 0..self.all.len() {
+                for position in children(&self.all[parent..]).map(|child| parent + child.start) {
+                    let entry = index.entry((parent, self.all[position].key));
+                    entry
+                        .and_modify(|earlier| *earlier = Child { position, hides_another: true })
+                        .or_insert(Child { position, hides_another: false });
+                }
+            }
+            index
+        });
+        index.get(&(parent, key)).copied()
+    }
+
     pub fn find(&self, path: &Path) -> FieldSpan {
-        let (mut found, mut depth, mut is_shared, mut hides_another) = (self, 0, self.is_shared, false);
+        let mut found = Child { position: 0, hides_another: false };
+        let (mut depth, mut is_shared) = (0, self.all[0].is_shared);
         for step in &path.0 {
-            let wanted = match step {
+            let key = match step {
                 Step::Index(index) => *index as u64,
                 Step::Key(key) => hash(key),
             };
-            let Some(child) = found.child(wanted) else { break };
-            (found, hides_another) = child;
+            let Some(child) = self.child(found.position, key) else { break };
+            found = child;
             depth += 1;
-            is_shared |= found.is_shared;
+            is_shared |= self.all[child.position].is_shared;
         }
-        let scalar = Some(found.scalar.clone()).filter(|scalar| depth == path.0.len() && !scalar.is_empty());
-        FieldSpan { head: found.head.clone(), scalar, depth, is_shared, hides_another }
+        let Span { head, scalar, .. } = self.all[found.position].clone();
+        let scalar = Some(scalar).filter(|scalar| depth == path.0.len() && !scalar.is_empty());
+        FieldSpan { head, scalar, depth, is_shared, hides_another: found.hides_another }
     }
 }
