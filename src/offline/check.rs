@@ -1,4 +1,4 @@
-//! `check` and `mutate` on one batch: every object alone, in parallel, and then the rules that span objects.
+//! `check` and `mutate` on one batch: every object alone, in parallel, before `cross_check` takes them together.
 
 use indicatif::ProgressBar;
 use rayon::prelude::*;

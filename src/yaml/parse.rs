@@ -56,7 +56,7 @@ struct Builder<'f, E> {
 }
 
 /// With `on_item`, the objects in a top-level `items` list are handed over one by one and not kept, so
-/// that a `List` of a whole cluster takes the memory of one object.
+/// that a `List` of a whole cluster is never in memory as values.
 pub fn parse(text: &str, section: &Section, on_item: Option<OnItem<'_>>) -> Result<Parsed, SyntaxError> {
     let range = section.range.clone();
     match section.syntax {
