@@ -68,6 +68,15 @@ fn a_json_list_may_hold_characters_that_yaml_forbids() {
 }
 
 #[test]
+fn kubectl_takes_no_printed_key_for_a_separator() {
+    let (cluster, namespace) = shared();
+    let object = with(deployment(&namespace, "web"), "/---x", 1.into());
+    let printed = admitd(&["mutate", "-"], object.to_string()).ok();
+    let read = cluster.kubectl(&["create", "--dry-run=client", "--validate=false", "-o=json", "-f", "-"], printed).ok();
+    assert_eq!(serde_json::from_str::<Value>(&read).unwrap(), object);
+}
+
+#[test]
 fn yaml_means_what_it_means_to_kubectl() {
     let (cluster, namespace) = shared();
     let manifest = "apiVersion: workload.katalyst.kubewharf.io/v1alpha1\nkind: ServiceProfileDescriptor\nmetadata: {name: web}\nspec:\n  \
