@@ -5,12 +5,9 @@ use std::time::Duration;
 
 use admitd::config::Config;
 use admitd::findings::Level;
-use admitd::json::Document;
-use admitd::json::Step;
-use admitd::kinds::{self, Context, Kind, Write};
-use admitd::kinds::{Fact, Facts, Labels, ObjectName, Question, Target};
+use admitd::json::{Document, Step};
+use admitd::kinds::{self, Context, Fact, Facts, Kind, Labels, Question, Write};
 use admitd::pipeline::{Stage, evaluate};
-use compact_str::CompactString;
 use fastrand::Rng;
 
 use crate::support::*;
@@ -139,22 +136,6 @@ impl Facts for Enforcing {
     fn ask(&self, question: Question, _: Duration) -> Option<Fact> {
         let labels = Labels::from([("pod-security.kubernetes.io/enforce".into(), self.0.into())]);
         matches!(question, Question::NamespaceLabels(_)).then(|| Fact::NamespaceLabels(labels.into()))
-    }
-
-    fn targeting(&self, _: &Kind, _: &Target) -> Option<Vec<ObjectName>> {
-        None
-    }
-
-    fn targets_in(&self, _: &Kind, _: &str, _: usize) -> Option<Vec<(Target, CompactString)>> {
-        None
-    }
-
-    fn exists(&self, _: &Kind, _: &ObjectName) -> Option<bool> {
-        None
-    }
-
-    fn reveals_all_namespaces(&self) -> bool {
-        false
     }
 }
 

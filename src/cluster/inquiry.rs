@@ -96,8 +96,4 @@ impl Facts for Inquiry<'_> {
     fn exists(&self, kind: &Kind, name: &ObjectName) -> Option<bool> {
         self.read_index(kind, |index| index.get(name).is_some())
     }
-
-    fn reveals_all_namespaces(&self) -> bool {
-        false
-    }
 }

@@ -126,21 +126,31 @@ pub enum Fact {
 }
 
 /// `None` means "not known", on which a rule stays silent. The server and `audit` then fetch what was
-/// asked for, and run the rule again.
+/// asked for, and run the rule again. By default, nothing is known.
 pub trait Facts {
     /// An answer that is at most `max_age` old.
-    fn ask(&self, question: Question, max_age: Duration) -> Option<Fact>;
+    fn ask(&self, _question: Question, _max_age: Duration) -> Option<Fact> {
+        None
+    }
 
     /// The objects of `kind` that point at `target`, up to [`MAX_TARGETING`].
-    fn targeting(&self, kind: &Kind, target: &Target) -> Option<Vec<ObjectName>>;
+    fn targeting(&self, _kind: &Kind, _target: &Target) -> Option<Vec<ObjectName>> {
+        None
+    }
 
     /// The first targets in a namespace that objects of `kind` point at, each with such an object's name.
-    fn targets_in(&self, kind: &Kind, namespace: &str, limit: usize) -> Option<Vec<(Target, CompactString)>>;
+    fn targets_in(&self, _kind: &Kind, _namespace: &str, _limit: usize) -> Option<Vec<(Target, CompactString)>> {
+        None
+    }
 
-    fn exists(&self, kind: &Kind, name: &ObjectName) -> Option<bool>;
+    fn exists(&self, _kind: &Kind, _name: &ObjectName) -> Option<bool> {
+        None
+    }
 
     /// Whether the reader may learn about every namespace, not only the object's own.
-    fn reveals_all_namespaces(&self) -> bool;
+    fn reveals_all_namespaces(&self) -> bool {
+        false
+    }
 }
 
 /// Long enough for one answer to serve a whole `kubectl apply`.
@@ -179,24 +189,4 @@ impl dyn Facts + '_ {
 /// For the stages that need none.
 pub struct NoFacts;
 
-impl Facts for NoFacts {
-    fn ask(&self, _: Question, _: Duration) -> Option<Fact> {
-        None
-    }
-
-    fn targeting(&self, _: &Kind, _: &Target) -> Option<Vec<ObjectName>> {
-        None
-    }
-
-    fn targets_in(&self, _: &Kind, _: &str, _: usize) -> Option<Vec<(Target, CompactString)>> {
-        None
-    }
-
-    fn exists(&self, _: &Kind, _: &ObjectName) -> Option<bool> {
-        None
-    }
-
-    fn reveals_all_namespaces(&self) -> bool {
-        false
-    }
-}
+impl Facts for NoFacts {}

@@ -4,7 +4,6 @@ use std::collections::btree_map::{BTreeMap, Entry};
 use std::sync::Arc;
 use std::time::Duration;
 
-use compact_str::CompactString;
 use foldhash::{HashMap, HashSet};
 use parking_lot::Mutex;
 use rayon::prelude::*;
@@ -170,11 +169,6 @@ impl Facts for Inventory<'_> {
     fn targeting(&self, kind: &Kind, target: &Target) -> Option<Vec<ObjectName>> {
         let holders = self.targeting.get(&(kind.kind, target)).into_iter().flatten();
         Some(holders.take(MAX_TARGETING).map(|holder| holder.name.clone()).collect())
-    }
-
-    /// Only the hook for Pods asks, which no offline command runs.
-    fn targets_in(&self, _: &Kind, _: &str, _: usize) -> Option<Vec<(Target, CompactString)>> {
-        None
     }
 
     /// One that was not read may still be in the cluster.

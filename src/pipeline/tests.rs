@@ -74,10 +74,6 @@ impl Facts for World {
     fn exists(&self, kind: &Kind, name: &ObjectName) -> Option<bool> {
         Some(self.of_kind(kind.kind).any(|object| *name.name == *name_of(object)))
     }
-
-    fn reveals_all_namespaces(&self) -> bool {
-        false
-    }
 }
 
 impl World {
