@@ -22,9 +22,8 @@ use crate::pipeline::Stage;
 /// Of the few candidates that have any, by position.
 pub type FindingsByPosition = BTreeMap<usize, Findings>;
 
-#[derive(Default)]
 pub struct Inventory<'a> {
-    served: Option<&'a Arc<[ServedKind]>>,
+    served: &'a Arc<[ServedKind]>,
     /// Answers what the rest does not.
     live: Option<&'a Live>,
     /// From manifests. What is not among them may well be in the cluster.
@@ -40,7 +39,15 @@ pub struct Inventory<'a> {
 
 impl<'a> Inventory<'a> {
     pub fn new(served: &'a Arc<[ServedKind]>, live: Option<&'a Live>) -> Self {
-        Self { served: Some(served), live, ..Self::default() }
+        Self {
+            served,
+            live,
+            manifests: HashMap::default(),
+            stored: HashMap::default(),
+            targeting: HashMap::default(),
+            facts: HashMap::default(),
+            unanswered: Mutex::default(),
+        }
     }
 
     pub fn add(&mut self, referent: &'a Referent) {
@@ -161,7 +168,7 @@ impl Facts for Inventory<'_> {
     fn ask(&self, question: Question, _: Duration) -> Option<Fact> {
         match question {
             Question::Objects(query) => self.objects(query).map(Fact::Objects),
-            Question::ServedKinds => self.served.cloned().map(Fact::ServedKinds),
+            Question::ServedKinds => Some(Fact::ServedKinds(self.served.clone())),
             other => self.learnt(other),
         }
     }

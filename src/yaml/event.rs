@@ -36,7 +36,6 @@ pub struct Event {
     pub properties: Option<Box<Properties>>,
 }
 
-#[derive(Default)]
 pub struct Properties {
     pub anchor: Option<String>,
     /// Only of a scalar.
