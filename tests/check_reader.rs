@@ -4,11 +4,11 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::process::Command;
 
 use admitd::config::Config;
+use admitd::offline::Crds;
 use admitd::offline::batch::Batch;
 use admitd::offline::check::Checker;
 use admitd::offline::report::{Format, Layout, Report};
 use admitd::offline::source::Source;
-use admitd::offline::{Crds, Validation};
 use fastrand::Rng;
 
 use crate::support::folder::*;
@@ -219,15 +219,7 @@ fn what_kubectl_drops_after_a_document_gets_a_warning() {
 fn a_mangled_manifest_is_reported_on_and_stays_readable_when_fixed() {
     let (config, progress, mut rng) = (&Config::default(), &indicatif::ProgressBar::hidden(), Rng::with_seed(15));
     let crds = &Crds::load([], config).0;
-    let checker = Checker {
-        config,
-        crds,
-        live: None,
-        namespace: None,
-        validation: Validation::Strict,
-        prints_objects: false,
-        progress,
-    };
+    let checker = Checker::new(config, crds, progress);
     let original = app_with(
         "imagePullPolicy: always\n        ports: [{containerPort: '80'}]\n        env:\n        - {name: é, value: 1}\n        Tty: true",
     );

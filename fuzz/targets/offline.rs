@@ -3,8 +3,8 @@
 use std::sync::LazyLock;
 
 use admitd::config::Config;
+use admitd::offline::Crds;
 use admitd::offline::check::Checker;
-use admitd::offline::{Crds, Validation};
 use indicatif::ProgressBar;
 
 static CONFIG: LazyLock<Config> = LazyLock::new(Config::default);
@@ -13,13 +13,5 @@ static PROGRESS: LazyLock<ProgressBar> = LazyLock::new(ProgressBar::hidden);
 
 /// With the default settings and no cluster.
 pub fn checker() -> Checker<'static> {
-    Checker {
-        config: &CONFIG,
-        crds: &CRDS,
-        live: None,
-        namespace: None,
-        validation: Validation::Strict,
-        prints_objects: false,
-        progress: &PROGRESS,
-    }
+    Checker::new(&CONFIG, &CRDS, &PROGRESS)
 }

@@ -65,6 +65,12 @@ impl Item {
 }
 
 impl<'a> Checker<'a> {
+    /// As `check` is with no flags.
+    pub fn new(config: &'a Config, crds: &'a Crds, progress: &'a ProgressBar) -> Self {
+        let validation = Validation::Strict;
+        Self { config, crds, live: None, namespace: None, validation, prints_objects: false, progress }
+    }
+
     pub(super) fn for_batch(&self, batch: &'a Batch) -> Self {
         Self { namespace: batch.namespace.as_deref().or(self.namespace), ..*self }
     }

@@ -131,23 +131,16 @@ mod tests {
 
     use super::*;
     use crate::config::Config;
+    use crate::offline::Crds;
     use crate::offline::groups::Groups;
-    use crate::offline::{Crds, Validation};
 
     /// The rule and the line of each finding about two SPDs of one target, whose file is `disturb`ed half-way.
     fn conflicts_after(disturb: impl FnOnce(&std::path::Path)) -> Vec<(&'static str, Option<usize>)> {
         let (folder, config) = (tempfile::tempdir().unwrap(), &Config::default());
         let path = folder.path().join("spds.json");
         std::fs::write(&path, format!("{}\n{}", spd("shop", "other", "web"), spd("shop", "web", "web"))).unwrap();
-        let checker = Checker {
-            config,
-            crds: &Crds::load([], config).0,
-            live: None,
-            namespace: None,
-            validation: Validation::Strict,
-            prints_objects: false,
-            progress: &indicatif::ProgressBar::hidden(),
-        };
+        let (crds, progress) = (Crds::load([], config).0, indicatif::ProgressBar::hidden());
+        let checker = Checker::new(config, &crds, &progress);
         let members = vec![Member::Found(path.clone(), Arc::new(Groups::new(config)))];
         let batch = &Batch { members, ..Batch::default() };
         let (mut inputs, _) = batch.map_inputs(|member, input| checker.read_input(member, input, &[]));

@@ -12,12 +12,12 @@ use xtask::objects::*;
 use super::*;
 use crate::json::Document;
 use crate::kinds::{self, Fact, Facts, ObjectName, Question, ServedKind};
+use crate::offline::Crds;
 use crate::offline::batch::Batch;
 use crate::offline::check::Checker;
 use crate::offline::input::Input;
 use crate::offline::origin::{Origin, Overlay};
 use crate::offline::source::Source;
-use crate::offline::{Crds, Validation};
 
 const NAMESPACE: &str = "shop";
 
@@ -125,15 +125,8 @@ impl World {
 
     fn check_batch(&self, batch: &Batch, crd: Option<Value>) -> Vec<&'static str> {
         let (crds, outcomes) = Crds::load(crd.map(|crd| Ok(Source::new("crd", crd.to_string()))), &self.config);
-        let checker = Checker {
-            config: &self.config,
-            crds: &crds,
-            live: None,
-            namespace: None,
-            validation: Validation::Strict,
-            prints_objects: false,
-            progress: &indicatif::ProgressBar::hidden(),
-        };
+        let progress = indicatif::ProgressBar::hidden();
+        let checker = Checker::new(&self.config, &crds, &progress);
         let checked = checker.run(batch, &[]);
         let outcomes = outcomes.into_iter().chain(checker.nothing_to_check(&checked)).chain(checked);
         outcomes.flat_map(|outcome| outcome.diagnostics).map(|diagnostic| diagnostic.finding.rule.id).collect()
