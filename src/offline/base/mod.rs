@@ -10,6 +10,7 @@ use anyhow::{Context, Result};
 use compact_str::CompactString;
 use rayon::prelude::*;
 pub use stored::Stored;
+use stored::Unread;
 
 use super::batch::{Batch, BatchId};
 use super::check::Checker;
@@ -17,7 +18,6 @@ use super::live::Live;
 use super::manifest::{self, Identity};
 use super::origin::Document;
 use super::repository::{Exclusions, Gathered, Project, Repository, git_root};
-use super::source::Unreadable;
 use super::{Outcome, source};
 use crate::findings::{Text, general};
 use crate::kinds::Kind;
@@ -29,12 +29,6 @@ pub struct Base {
     stored: Vec<(Option<BatchId>, Stored)>,
     /// What kept some of it from being read.
     pub problems: Vec<Outcome>,
-}
-
-/// The parts of a base that hold nothing for want of being read or parsed.
-struct Unread {
-    files: Vec<Unreadable>,
-    documents: Vec<Outcome>,
 }
 
 impl Base {
@@ -140,12 +134,12 @@ impl Base {
             self.problems.push(Outcome::general(&general::UNCHECKED, checker.config, unrendered.file, words));
         }
         let all: Vec<_> = gathered.batches.par_iter().map(|batch| Stored::after(batch, checker)).collect();
-        let count = all.iter().filter(|applied| applied.stored.is_some()).count();
+        let count = all.iter().filter(|(stored, _)| stored.is_some()).count();
         let mut unread = Unread { files: gathered.unreadable, documents: Vec::new() };
-        for (batch, applied) in gathered.batches.iter().zip(all) {
-            self.stored.extend(applied.stored.map(|stored| (counterpart(&batch.id, count), stored)));
-            unread.files.extend(applied.unreadable);
-            unread.documents.extend(applied.unparsed);
+        for (batch, (stored, Unread { files, documents })) in gathered.batches.iter().zip(all) {
+            self.stored.extend(stored.map(|stored| (counterpart(&batch.id, count), stored)));
+            unread.files.extend(files);
+            unread.documents.extend(documents);
         }
         unread
     }

@@ -21,18 +21,15 @@ pub struct Stored {
     pub(in crate::offline) referents: Vec<Referent>,
 }
 
-/// The result of reading one batch as a base.
-pub struct Applied {
-    /// `None` if none of its files can hold an object.
-    pub stored: Option<Stored>,
-    pub unreadable: Vec<Unreadable>,
-    /// The documents that cannot be parsed.
-    pub unparsed: Vec<Outcome>,
+/// The parts of a base that hold nothing for want of being read or parsed.
+pub struct Unread {
+    pub files: Vec<Unreadable>,
+    pub documents: Vec<Outcome>,
 }
 
 impl Stored {
-    /// What applying `batch` has left in a cluster.
-    pub fn after(batch: &Batch, checker: &Checker<'_>) -> Applied {
+    /// What applying `batch` has left in a cluster, or `None` if none of its files can hold an object.
+    pub fn after(batch: &Batch, checker: &Checker<'_>) -> (Option<Self>, Unread) {
         let checker = checker.for_batch(batch);
         let (inputs, unreadable) = batch.map_inputs(|_, input| {
             input.documents().map(|document| Self::read(&document, &checker)).collect::<Vec<_>>()
@@ -44,7 +41,7 @@ impl Stored {
             all.referents.extend(part.referents);
             unparsed.extend(problem.map(|problem| *problem));
         }
-        Applied { stored: (!is_empty).then_some(all), unreadable, unparsed }
+        ((!is_empty).then_some(all), Unread { files: unreadable, documents: unparsed })
     }
 
     fn read(document: &origin::Document<'_>, checker: &Checker<'_>) -> (Self, Option<Box<Outcome>>) {
