@@ -1,7 +1,5 @@
 //! Pruning and defaulting, as the API server does them when it decodes an object.
 
-use std::collections::BTreeSet;
-
 use serde_json::Value;
 
 use super::{Additional, Fault, Schema, Walk};
@@ -54,8 +52,7 @@ impl Schema {
                     Some(schema) => !field.is_null() || schema.nullable,
                     None if keeps_any || (is_resource && matches!(key.as_str(), "apiVersion" | "kind")) => true,
                     None => {
-                        let names = BTreeSet::from_iter(self.properties.keys().map(String::as_str));
-                        let known = || names.iter().copied();
+                        let known = || self.properties.keys().map(String::as_str);
                         let meant = text::only_slip_of(key, known());
                         let remedy = meant.map(text::did_you_mean).or_else(|| text::suggestion(key, known()));
                         let fix = meant.map(|meant| Fix::Key(meant.into()));
