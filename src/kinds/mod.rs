@@ -1,6 +1,6 @@
 //! What admitd knows about each kind, one folder a kind. Pure: no I/O, no async, no clock.
 
-mod annotations;
+pub mod annotations;
 pub mod codeco;
 pub mod codeco_crd;
 mod facts;

@@ -8,7 +8,7 @@ use super::inventory::Inventory;
 use crate::config::Config;
 use crate::findings::{Finding, Findings, Level, Rule, general};
 use crate::json::{Document, Json, Path, Step};
-use crate::kinds::{Context, Kind, ObjectName, Write};
+use crate::kinds::{Context, Kind, ObjectName, Write, annotations};
 use crate::pipeline::{self, Evaluation, Stage};
 use crate::schema::{Fault, check_metadata};
 
@@ -45,7 +45,7 @@ impl Admission<'_> {
         let facts = &Inventory::new(&self.crds.served, None);
         let overrides = &self.config.overrides_for(&self.name.namespace, write.object, None);
         // A hash that replaces a longer one may be what makes the annotations fit.
-        let replaces_hash = |key| !write.object.at(&["metadata", "annotations", key]).is_absent();
+        let replaces_hash = |key| !write.object.at(&annotations::path(key)).is_absent();
         let needs_hash = self.is_printed || self.kind.hash_annotation.is_some_and(replaces_hash);
         let context =
             Context { schema, facts, overrides, needs_hash, ..Context::new(self.config, &self.name.namespace) };
