@@ -2,7 +2,6 @@
 
 use std::collections::BTreeSet;
 use std::net::TcpStream;
-use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
 use xtask::wire;
 
@@ -110,12 +109,12 @@ fn strangers_connections_keep_neither_the_api_server_nor_a_probe_out() {
     let cluster = installed_cluster();
     let replica = serve(&cluster);
     allow_many_files();
-    let (peer, is_done) = (cluster.peer(&replica), AtomicBool::new(false));
+    let (peer, stop) = (cluster.peer(&replica), Stop::default());
     let stalled_post = [wire::post_head("/interpret", 8 << 20).as_bytes(), &[b' '; 20_000]].concat();
     // Each keeps its newest connections open: silent ones on both ports, and ones that stall in mid-body.
     let stranger = |manner: usize| {
         let mut held = std::collections::VecDeque::<Box<dyn std::any::Any>>::new();
-        for _ in (0..4_000).take_while(|_| !is_done.load(Relaxed)) {
+        for _ in stop.rounds(4_000) {
             held.push_front(match manner {
                 0 => Box::new(TcpStream::connect(replica.address)),
                 1 => Box::new(TcpStream::connect(replica.ops_address)),
@@ -126,7 +125,7 @@ fn strangers_connections_keep_neither_the_api_server_nor_a_probe_out() {
     };
     std::thread::scope(|scope| {
         let strangers = [0, 1, 2].map(|manner| scope.spawn(move || stranger(manner)));
-        let outcome = std::panic::catch_unwind(std::panic::AssertUnwindSafe(|| {
+        stop.after(|| {
             under_load(&cluster, || {
                 wait_until("the silent connections to be made, and a stalled one to be refused", || {
                     // More at once than the API server has connections for.
@@ -136,8 +135,6 @@ fn strangers_connections_keep_neither_the_api_server_nor_a_probe_out() {
                         && replica.metric("admitd_refused_requests_total", &["overloaded"]) > 0.0
                 });
             });
-        }));
-        is_done.store(true, Relaxed);
-        outcome.unwrap();
+        });
     });
 }

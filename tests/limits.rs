@@ -1,7 +1,6 @@
 //! Bad or excessive input gets a quick, clear refusal, and ordinary reviews go on.
 
 use std::net::TcpStream;
-use std::sync::atomic::{AtomicBool, Ordering};
 
 use base64::prelude::{BASE64_STANDARD, Engine};
 use xtask::wire;
@@ -91,7 +90,7 @@ fn a_flood_stays_within_the_charts_memory_limit_while_ordinary_reviews_are_answe
     let cluster = installed_cluster();
     let replica = serve(&cluster);
     allow_many_files();
-    let (peer, is_done) = (cluster.peer(&replica), AtomicBool::new(false));
+    let (peer, stop) = (cluster.peer(&replica), Stop::default());
     let requests =
         xtask::shapes::oversized().map(|shape| wire::post(&cluster.hook_path(shape.route), shape.body.as_bytes()));
 
@@ -110,12 +109,10 @@ fn a_flood_stays_within_the_charts_memory_limit_while_ordinary_reviews_are_answe
     });
     std::thread::scope(|scope| {
         let flood = |request: &[u8]| {
-            (0..200)
-                .take_while(|_| !is_done.load(Ordering::Relaxed))
-                .for_each(|_| drop(peer.connect().and_then(|mut link| link.exchange(request))))
+            stop.rounds(200).for_each(|_| drop(peer.connect().and_then(|mut link| link.exchange(request))))
         };
         requests.iter().cycle().take(30).for_each(|request| drop(scope.spawn(move || flood(request))));
-        let outcome = std::panic::catch_unwind(std::panic::AssertUnwindSafe(|| {
+        stop.after(|| {
             under_load(&cluster, || {
                 wait_until("the flood to be shed", || {
                     ["too_slow", "overloaded"]
@@ -124,9 +121,7 @@ fn a_flood_stays_within_the_charts_memory_limit_while_ordinary_reviews_are_answe
                 });
                 wait_until("some of it to be judged", || replica.metric("admitd_reviews_total", &["denied"]) >= 6.0);
             });
-        }));
-        is_done.store(true, Ordering::Relaxed);
-        outcome.unwrap();
+        });
     });
     assert!(include_str!("../deploy/install.yaml").contains("memory: 256Mi"));
     let peak = replica.process.memory("VmHWM");

@@ -1,7 +1,6 @@
 //! Promise 2: an SPD that follows its workload wins over Katalyst's placeholder.
 
 use std::collections::BTreeSet;
-use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
 use crate::support::*;
 
@@ -19,7 +18,7 @@ fn patient_cluster() -> (Cluster, Replica) {
 
 /// Runs `action` beside a stand-in for Katalyst's controller, which gives each new Deployment a placeholder.
 fn beside_katalyst(cluster: &Cluster, action: impl FnOnce()) {
-    let is_done = AtomicBool::new(false);
+    let stop = Stop::default();
     std::thread::scope(|scope| {
         scope.spawn(|| {
             let mut seen = BTreeSet::new();
@@ -30,12 +29,10 @@ fn beside_katalyst(cluster: &Cluster, action: impl FnOnce()) {
                         scope.spawn(move || cluster.api.create(&placeholder(&workload)));
                     }
                 }
-                is_done.load(Relaxed)
+                stop.is_due()
             });
         });
-        let outcome = std::panic::catch_unwind(std::panic::AssertUnwindSafe(action));
-        is_done.store(true, Relaxed);
-        outcome.unwrap();
+        stop.after(action);
     });
 }
 

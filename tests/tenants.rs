@@ -1,6 +1,6 @@
 //! Promise 9: one namespace's trouble stays there.
 
-use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::Relaxed};
+use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
 use xtask::{shapes, wire};
 
@@ -52,25 +52,23 @@ fn large_reviews_that_wait_for_a_target_hold_no_memory_and_no_turn() {
         serialize(&review(&object, None, "")).replace("\"ZEROS\"", &format!("[{}0]", "0,".repeat(zeros)))
     };
     let (peer, path) = (cluster.peer(&replica), cluster.hook_path("/validate"));
-    let (is_done, waited) = (AtomicBool::new(false), AtomicUsize::new(0));
+    let (stop, waited) = (Stop::default(), AtomicUsize::new(0));
     let rival = |index: usize| {
         let body = dense(&format!("rival-{index}"), if index < 12 { 550_000 } else { 30_000 });
-        for _ in (0..20).take_while(|_| !is_done.load(Relaxed)) {
+        for _ in stop.rounds(20) {
             let answer = peer.post(&path, &body);
             waited.fetch_add(usize::from(answer.text().contains("still in flight")), Relaxed);
         }
     };
     std::thread::scope(|scope| {
         (0..60).for_each(|index| drop(scope.spawn(move || rival(index))));
-        let outcome = std::panic::catch_unwind(std::panic::AssertUnwindSafe(|| {
+        stop.after(|| {
             wait_until("the rivals to have waited", || {
                 assert_ne!(annotation(&cluster.api.dry_run(&app(&other, "large", 2_300)).ok(), APP_HASH), "");
                 assert_eq!(replica.ops("/healthz").code(), 200);
                 waited.load(Relaxed) >= 60
             });
-        }));
-        is_done.store(true, Relaxed);
-        outcome.unwrap();
+        });
     });
     assert_peak_below(&replica, 128.0);
 }

@@ -20,6 +20,7 @@ pub use xtask::cluster::*;
 pub use xtask::objects::*;
 pub use xtask::process::Ran;
 pub use xtask::replica::{Options, Replica};
+pub use xtask::stop::Stop;
 use xtask::writers::{self, Writer};
 pub use xtask::{at_once, fixtures, repository, wait_for, wait_until};
 

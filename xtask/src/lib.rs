@@ -12,6 +12,7 @@ pub mod release;
 pub mod replica;
 pub mod service;
 pub mod shapes;
+pub mod stop;
 pub mod tools;
 pub mod wire;
 pub mod writers;

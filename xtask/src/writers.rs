@@ -1,10 +1,10 @@
 //! Writes that go on while something happens to admitd.
 
-use std::panic::{AssertUnwindSafe, catch_unwind, resume_unwind};
-use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::Relaxed};
+use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 use std::time::Instant;
 
 use crate::client::Reply;
+use crate::stop::Stop;
 use crate::wait_until;
 
 const MAX_ROUNDS: usize = 100_000;
@@ -20,10 +20,9 @@ pub struct Written {
 
 /// Repeats each of `writers` on a thread of its own, from before `action` until after it.
 pub fn during(writers: &[Writer<'_>], action: impl FnOnce()) -> Written {
-    let (is_done, count) = (AtomicBool::new(false), AtomicUsize::new(0));
+    let (stop, count) = (Stop::default(), AtomicUsize::new(0));
     let repeat = |write: Writer<'_>| {
-        let rounds = (0..MAX_ROUNDS).take_while(|_| !is_done.load(Relaxed));
-        let results = rounds.map(write).inspect(|_| _ = count.fetch_add(1, Relaxed));
+        let results = stop.rounds(MAX_ROUNDS).map(write).inspect(|_| _ = count.fetch_add(1, Relaxed));
         Vec::from_iter(results.flatten().map(|reply| (Instant::now(), reply)))
     };
     let wait_for_more = || {
@@ -32,9 +31,7 @@ pub fn during(writers: &[Writer<'_>], action: impl FnOnce()) -> Written {
     };
     let failures = std::thread::scope(|scope| {
         let threads = Vec::from_iter(writers.iter().map(|writer| scope.spawn(|| repeat(*writer))));
-        let outcome = catch_unwind(AssertUnwindSafe(|| (wait_for_more(), action(), wait_for_more())));
-        is_done.store(true, Relaxed);
-        outcome.unwrap_or_else(|panic| resume_unwind(panic));
+        stop.after(|| (wait_for_more(), action(), wait_for_more()));
         Vec::from_iter(threads.into_iter().flat_map(|thread| thread.join().unwrap()))
     });
     Written { count: count.into_inner(), failures }

@@ -1,11 +1,10 @@
 //! CPU for each megabyte, for the reviews that cost most.
 
-use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
-
 use xtask::cluster::Cluster;
 use xtask::objects::{app, namespace};
 use xtask::replica::{Options, Replica};
 use xtask::shapes::{self, Shape};
+use xtask::stop::Stop;
 use xtask::wire;
 
 use super::{Bench, median, milliseconds, table, timed};
@@ -55,16 +54,14 @@ fn delay_of_a_neighbour(cluster: &Cluster, replica: &Replica) {
     for services in [2, 2_000] {
         let object = app("neighbour", "shop", services);
         let longest = || (0..30).map(|_| milliseconds(|| drop(cluster.api.dry_run(&object).ok()))).fold(0.0, f64::max);
-        let (alone, is_done) = (longest(), AtomicBool::new(false));
+        let (alone, stop) = (longest(), Stop::default());
         let flood = |request: &[u8]| {
             let mut link = peer.connect().unwrap();
-            (0..10_000).take_while(|_| !is_done.load(Relaxed) && link.exchange(request).is_ok()).count()
+            stop.rounds(10_000).take_while(|_| link.exchange(request).is_ok()).count()
         };
         let beside = std::thread::scope(|scope| {
             requests.iter().cycle().take(30).for_each(|request| drop(scope.spawn(|| flood(request))));
-            let beside = longest();
-            is_done.store(true, Relaxed);
-            beside
+            stop.after(longest)
         });
         println!("| {services} services | {alone:.0} | {beside:.0} |");
     }
