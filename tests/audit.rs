@@ -30,14 +30,13 @@ fn it_lists_what_admitd_would_deny_or_change_and_only_reads() {
     cluster.api.create(&intent("other", "goal", "web", "default/p95latency")).ok();
 
     let (proxy, file) = (Proxy::start(&cluster), cluster.folder().join("audit-kubeconfig"));
-    let mut kubeconfig: Value = serde_json::from_slice(&std::fs::read(&cluster.kubeconfig).unwrap()).unwrap();
-    kubeconfig["clusters"][0]["cluster"]["server"] = proxy.options().server_url.into();
+    let mut kubeconfig = proxy.kubeconfig(&cluster);
     kubeconfig["contexts"]
         .as_array_mut()
         .unwrap()
         .push(json!({"name": "other", "context": {"cluster": "local", "user": "local", "namespace": "other"}}));
     std::fs::write(&file, kubeconfig.to_string()).unwrap();
-    let audit = |flags: &[&str]| admitd(&[&["audit", "--kubeconfig", file.to_str().unwrap()], flags].concat(), "");
+    let audit = |flags: &[&str]| audit(&file, flags);
     let found = |flags: &[&str]| {
         let ran = audit(&[flags, &["--format=json"]].concat());
         assert_eq!((ran.code, ran.stderr.as_str()), (Some(1), ""));
@@ -118,9 +117,9 @@ fn a_teams_user_gets_as_much_as_their_rights_allow() {
 }
 
 fn audit_as(cluster: &Cluster, user: Value, flags: &[&str]) -> Ran {
-    let (own, file) = (std::fs::read(&cluster.kubeconfig).unwrap(), cluster.folder().join("user-kubeconfig"));
-    std::fs::write(&file, with(serde_json::from_slice(&own).unwrap(), "/users/0/user", user).to_string()).unwrap();
-    admitd(&[&["audit", "--kubeconfig", file.to_str().unwrap()], flags].concat(), "")
+    let file = cluster.folder().join("user-kubeconfig");
+    std::fs::write(&file, with(kubeconfig(cluster), "/users/0/user", user).to_string()).unwrap();
+    audit(&file, flags)
 }
 
 #[test]
@@ -156,9 +155,7 @@ fn an_enabled_workload_with_no_spd_is_named() {
     for object in [spd("default", "web", "web"), deployment("other", "web"), owned, plain] {
         cluster.api.create(&object).ok();
     }
-    let kubeconfig = cluster.kubeconfig.to_str().unwrap();
-    let found =
-        findings(&admitd(&["audit", "-A", "--rule=*unserved", "--format=json", "--kubeconfig", kubeconfig], ""));
+    let found = findings(&audit(&cluster.kubeconfig, &["-A", "--rule=*unserved", "--format=json"]));
     let [finding] = &found[..] else { panic!("{found:?}") };
     assert_eq!(finding["object"], json!({"kind": "Deployment", "namespace": "other", "name": "web"}));
     assert!(text(&finding["message"]).contains(r#"one in "default" has a target of this name"#));
@@ -174,7 +171,7 @@ fn an_unreachable_cluster_or_a_broken_kubeconfig_is_an_error_that_shows_no_crede
         ("users:\n- user: {token: hunter2\n  name: [", "cannot find the cluster"),
     ] {
         std::fs::write(&file, content).unwrap();
-        let ran = admitd(&["audit", "--kubeconfig", file.path().to_str().unwrap()], "");
+        let ran = audit(file.path(), &[]);
         assert!(ran.code == Some(2) && ran.stderr.contains(cause) && !ran.stderr.contains("hunter2"), "{ran:?}");
     }
 }
@@ -199,10 +196,7 @@ fn with_warn_only_an_audit_passes_as_a_check_does() {
     let config = cluster.folder().join("config.yaml");
     let exit_code = |settings: &str| {
         std::fs::write(&config, settings).unwrap();
-        let ran = admitd(
-            &["audit", "--kubeconfig", cluster.kubeconfig.to_str().unwrap(), "--config", config.to_str().unwrap()],
-            "",
-        );
+        let ran = audit(&cluster.kubeconfig, &["--config", config.to_str().unwrap()]);
         assert!(ran.stdout.contains("spd-duplicate-target"), "{}{}", ran.stdout, ran.stderr);
         ran.code
     };

@@ -118,9 +118,7 @@ fn live_takes_objects_crds_and_configuration_from_the_cluster_and_only_reads() {
     }
     let folder = Folder::with(&[("app.yaml", &changed(&app_with(OLD_FAULT))), ("spd.yaml", &spd_for("twin", "web"))]);
     let proxy = Proxy::start(&cluster);
-    let mut kubeconfig: Value = serde_json::from_slice(&std::fs::read(&cluster.kubeconfig).unwrap()).unwrap();
-    kubeconfig["clusters"][0]["cluster"]["server"] = proxy.options().server_url.into();
-    folder.write("kubeconfig", kubeconfig.to_string());
+    folder.write("kubeconfig", proxy.kubeconfig(&cluster).to_string());
     let check = || folder.check(&[".", "--live", "--kubeconfig=kubeconfig"]);
     let (excused, twin) = ("codeco-policy app.yaml:12", "spd-duplicate-target spd.yaml:4");
     assert_eq!(check(), expect(1, &["unchecked", excused, "spd-name spd.yaml:3", twin]));

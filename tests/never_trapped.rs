@@ -141,12 +141,8 @@ fn with_admitd_down_only_specs_and_app_statuses_are_refused() {
     assert!(include_str!("../docs/operations.md").contains(&format!("kubectl {command}")));
     cluster.kubectl(&Vec::from_iter(command.split(' ')), "").ok();
     wait_until("writes to pass", || cluster.api.create(&broken_app("restored")).is_ok());
-    let audit = admitd(&["audit", "-A", "--format=json", "--kubeconfig", cluster.kubeconfig.to_str().unwrap()], "");
-    assert!(
-        findings(&audit)
-            .iter()
-            .any(|finding| finding["rule"] == "codeco-image" && finding["object"]["name"] == "restored")
-    );
+    let audited = findings(&audit(&cluster.kubeconfig, &["-A", "--format=json"]));
+    assert!(audited.iter().any(|finding| finding["rule"] == "codeco-image" && finding["object"]["name"] == "restored"));
 }
 
 #[test]

@@ -69,8 +69,8 @@ fn a_waiver_keeps_defaults_and_hash_and_admission_check_and_audit_agree() {
     // Offline there is no user.
     assert_eq!([check(&late), check(&by_admin)], [(); 2].map(|()| found(1, "codeco-service-name")));
 
-    let audit = admitd(&["audit", "-A", "--format=json", "--kubeconfig", cluster.kubeconfig.to_str().unwrap()], "");
-    let levels = findings(&audit).into_iter().filter(|finding| finding["rule"] == "codeco-service-name");
+    let audited = findings(&audit(&cluster.kubeconfig, &["-A", "--format=json"]));
+    let levels = audited.into_iter().filter(|finding| finding["rule"] == "codeco-service-name");
     assert_eq!(
         Vec::from_iter(levels.map(|finding| format!(
             "{} {}",

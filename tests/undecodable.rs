@@ -60,8 +60,7 @@ fn all_four_kinds_are_covered_in_spec_and_status() {
     let counts = ["CodecoApp", "ServiceProfile", "Intent", "KPIProfile"]
         .map(|kind| replica.metric("admitd_stored_undecodable", &[kind]));
     assert_eq!(counts, [2.0, 2.0, 1.0, 2.0]);
-    let audited =
-        findings(&admitd(&["audit", "--format=json", "--kubeconfig", cluster.kubeconfig.to_str().unwrap()], ""));
+    let audited = findings(&audit(&cluster.kubeconfig, &["--format=json"]));
     let undecodable = audited.iter().filter(|finding| text(&finding["rule"]).ends_with("-undecodable"));
     assert_eq!(
         BTreeSet::from_iter(undecodable.map(|finding| (text(&finding["rule"]), text(&finding["object"]["name"]))))

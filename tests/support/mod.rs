@@ -121,6 +121,15 @@ pub fn admitd(arguments: &[&str], input: impl AsRef<[u8]>) -> Ran {
     Ran::new(Command::new(BINARY).current_dir(repository("")).env_clear().args(arguments), input)
 }
 
+pub fn audit(kubeconfig: &Path, flags: &[&str]) -> Ran {
+    admitd(&[&["audit", "--kubeconfig", kubeconfig.to_str().unwrap()], flags].concat(), "")
+}
+
+/// The admin's, to be changed.
+pub fn kubeconfig(cluster: &Cluster) -> Value {
+    serde_json::from_slice(&std::fs::read(&cluster.kubeconfig).unwrap()).unwrap()
+}
+
 /// A `List` of these objects, such as CRDs for `--crd`.
 pub fn list_file(objects: &[Value]) -> tempfile::NamedTempFile {
     let file = tempfile::NamedTempFile::new().unwrap();

@@ -63,6 +63,11 @@ impl Proxy {
         Options { server_url: Some(self.url.clone()), ..Options::default() }
     }
 
+    /// The admin's, through this proxy.
+    pub fn kubeconfig(&self, cluster: &Cluster) -> Value {
+        with(kubeconfig(cluster), "/clusters/0/cluster/server", self.url.as_str().into())
+    }
+
     pub fn count(&self, method: &str, part: &str) -> usize {
         self.state.lock().calls.iter().filter(|call| matches(call, method, part)).count()
     }
