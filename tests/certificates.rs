@@ -100,7 +100,7 @@ fn a_secret_of_the_first_release_is_adopted_unchanged() {
     let leaf = leaf.signed_by(&key, &rcgen::Issuer::from_params(&parameters, &ca_key)).unwrap();
     let data =
         json!({"ca.crt": ca, "ca.key": ca_key.serialize_pem(), "tls.crt": leaf.pem(), "tls.key": key.serialize_pem()});
-    let secret = cluster.api.create(&json!({"apiVersion": "v1", "kind": "Secret", "metadata": {"namespace": "admitd-system", "name": "admitd-tls"}, "stringData": data})).ok();
+    let secret = cluster.api.create(&secret("admitd-tls", data)).ok();
 
     let replica = serve(&cluster);
     assert_eq!((served(&cluster.peer(&replica)), cluster.api.read(&secret)), (leaf.der().to_vec(), secret));
@@ -131,8 +131,7 @@ fn mounted_files_are_reloaded_and_a_bad_pair_is_passed_over() {
     let authority = Authority::generate();
     let cluster = chart_cluster(json!({"tls": {"mode": "secret", "secretName": "own", "caBundle": authority.pem()}}));
     let [first, second] = [(); 2].map(|()| authority.issue(&[SERVICE_NAME]));
-    let secret = json!({"tls.crt": first.certificate, "tls.key": first.key});
-    cluster.api.create(&json!({"apiVersion": "v1", "kind": "Secret", "metadata": {"namespace": "admitd-system", "name": "own"}, "stringData": secret})).ok();
+    cluster.api.create(&secret("own", json!({"tls.crt": first.certificate, "tls.key": first.key}))).ok();
     let replica = serve(&cluster);
     let peer = cluster.peer(&replica);
     let swap = |certificate: &Pair, key: &Pair| {
@@ -182,9 +181,7 @@ fn with_cert_manager_it_follows_a_new_ca_and_fails_no_write() {
         let Pair { certificate, key } = authority.issue(&[SERVICE_NAME]);
         [("tls.crt", certificate), ("tls.key", key), ("ca.crt", authority.pem())]
     };
-    let metadata = json!({"namespace": "admitd-system", "name": wanted["secretName"]});
-    let data = Value::from_iter(issued_by(&authority));
-    cluster.api.create(&json!({"apiVersion": "v1", "kind": "Secret", "metadata": metadata, "stringData": data})).ok();
+    cluster.api.create(&secret(text(&wanted["secretName"]), Value::from_iter(issued_by(&authority)))).ok();
     let replica = serve(&cluster);
     assert_eq!(cluster.ca_bundle(), authority.pem());
 

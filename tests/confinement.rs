@@ -1,8 +1,5 @@
 //! Promise 8: admitd's account can do only admitd's work.
 
-use xtask::plane::Plane;
-use xtask::tools;
-
 use crate::support::*;
 
 fn set(pointer: &str, value: Value) -> Value {
@@ -121,7 +118,7 @@ fn the_account_can_change_only_the_secret_the_ca_annotations_and_one_field() {
 #[test]
 #[ignore = "needs Kubernetes 1.30"]
 fn the_account_is_confined_on_the_oldest_release_too() {
-    assert_all_is_confined(Cluster::on(Plane::start_release(&tools::oldest_api_server(), &[]), BINARY.as_ref()));
+    assert_all_is_confined(oldest_empty_cluster());
 }
 
 #[test]

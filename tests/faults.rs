@@ -2,10 +2,8 @@
 
 use std::time::Instant;
 
-use crate::support::proxy::Proxy;
+use crate::support::proxy::{Proxy, SPDS};
 use crate::support::*;
-
-const SPDS: &str = "/v1alpha1/serviceprofiledescriptors";
 
 fn wait_until_healthy(replica: &Replica) {
     wait_until("healthy watches", || {

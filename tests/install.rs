@@ -129,8 +129,7 @@ fn an_overlay_can_move_it_to_another_namespace() {
 fn the_account_can_do_no_more_than_it_needs() {
     let (cluster, namespace) = shared();
     let api = cluster.api.with_token(&cluster.token_of("admitd-system", "admitd"));
-    let other_secret =
-        json!({"apiVersion": "v1", "kind": "Secret", "metadata": {"namespace": "admitd-system", "name": "other"}});
+    let other_secret = secret("other", json!({}));
     let attempts = [
         api.get("/api/v1/namespaces/admitd-system/secrets"),
         api.create(&other_secret),

@@ -7,10 +7,8 @@ use xtask::client::Client;
 
 use crate::support::gate::Gate;
 use crate::support::latch::Latch;
-use crate::support::proxy::Proxy;
+use crate::support::proxy::{Proxy, SPDS};
 use crate::support::*;
-
-const SPDS: &str = "/v1alpha1/serviceprofiledescriptors";
 
 /// Replicas, each behind its own proxy, and a second webhook. Calls go to the first replica.
 struct Stage<const N: usize> {

@@ -1,10 +1,6 @@
 //! A replica's memory does not depend on what is stored.
 
-use std::path::Path;
-
-use xtask::plane::Plane;
-
-use crate::support::proxy::Proxy;
+use crate::support::proxy::{Proxy, SPDS};
 use crate::support::*;
 
 #[test]
@@ -20,14 +16,13 @@ fn memory_grows_with_names_and_not_with_bodies_or_secrets_also_through_a_relist(
     cluster.install();
     cluster.configure(json!({"repair": {"enabled": false}}));
     for index in 0..40 {
-        let metadata = json!({"namespace": "admitd-system", "name": format!("unrelated-{index}")});
-        cluster.api.create(&json!({"apiVersion": "v1", "kind": "Secret", "metadata": metadata, "stringData": {"bulk": "x".repeat(1_000_000)}})).ok();
+        cluster.api.create(&secret(&format!("unrelated-{index}"), json!({"bulk": "x".repeat(1_000_000)}))).ok();
     }
     let proxy = Proxy::start(&cluster);
     let replica = cluster.serve(&proxy.options());
-    proxy.freeze("/v1alpha1/serviceprofiledescriptors");
+    proxy.freeze(SPDS);
     cluster.api.delete(&spd("default", "web-0-0", "")).ok();
-    proxy.answer("WATCH", "/v1alpha1/serviceprofiledescriptors", 410, 1);
+    proxy.answer("WATCH", SPDS, 410, 1);
     proxy.cut_watches();
     wait_until("the relist", || replica.metric("admitd_stored_objects", &[]) == 9_999.0);
 
@@ -71,8 +66,5 @@ fn no_size_shape_or_order_of_objects_takes_much_memory() {
 #[test]
 #[ignore = "needs the oldest supported kube-apiserver"]
 fn nor_on_the_oldest_supported_release() {
-    assert_bounded_by_any_objects(Cluster::on(
-        Plane::start_release(&xtask::tools::oldest_api_server(), &[]),
-        Path::new(BINARY),
-    ));
+    assert_bounded_by_any_objects(oldest_empty_cluster());
 }

@@ -31,21 +31,7 @@ fn invalid_duplicate_and_undecodable_objects_can_be_relabelled_fixed_and_deleted
     ));
     let all = [&app, &twin, &other_twin, &undecodable].map(|object| cluster.api.create(object).ok());
     cluster.api.set_status(&undecodable, spd_status(2, "1d")).ok();
-    let deep = with(
-        spd("default", "deep", "queue"),
-        "/spec/extendedIndicator",
-        json!([{"name": "Custom", "indicators": "DEEP"}]),
-    )
-    .to_string();
-    cluster
-        .api
-        .call(
-            "POST",
-            &collection_of(&twin),
-            "application/json",
-            deep.replace("\"DEEP\"", &format!("{}1{}", r#"{"a":"#.repeat(600), "}".repeat(600))),
-        )
-        .ok();
+    create_deep(&cluster, spd("default", "deep", "queue"), 600).ok();
     cluster.install();
     let replica = serve(&cluster);
 

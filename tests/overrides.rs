@@ -100,7 +100,7 @@ fn a_waived_spd_still_claims_its_target_where_others_are_held_to_the_rule() {
         {"rules": rule, "namespaces": ["lab"], "level": "warn", "reason": "anything goes"},
     ]);
     let (cluster, _replica) = cluster_with(overrides, &["lab"]);
-    let leases = || cluster.api.list("/apis/coordination.k8s.io/v1/namespaces/admitd-system/leases").len();
+    let leases = || cluster.api.list(LEASES).len();
     cluster.api.create(&spd("lab", "a", "web")).ok();
     wait_until("a warning of the duplicate", || {
         warnings(&cluster.api.dry_run(&spd("lab", "b", "web"))).contains(&(rule[0], "spec.targetRef"))

@@ -128,14 +128,7 @@ fn a_wrong_type_gets_the_schemas_message_and_a_deep_object_a_verdict() {
         let reply = cluster.api.create(&with(object, &format!("/spec/{field}"), 7.into()));
         assert!(reply.code == 422 && reply.message().contains("must be of type"), "{reply:?}");
     }
-    let deep = with(
-        spd(&namespace, "deep", "web"),
-        "/spec/extendedIndicator",
-        json!([{"name": "Custom", "indicators": "DEEP"}]),
-    )
-    .to_string();
-    let deep = deep.replace("\"DEEP\"", &format!("{}1{}", r#"{"a":"#.repeat(1_000), "}".repeat(1_000)));
-    let reply = cluster.api.call("POST", &collection_of(&spd(&namespace, "", "")), "application/json", deep);
+    let reply = create_deep(&cluster, spd(&namespace, "deep", "web"), 1_000);
     assert_denied(&reply, "spd-undecodable", "spec.extendedIndicator[0].indicators");
 }
 

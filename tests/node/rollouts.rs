@@ -64,11 +64,10 @@ fn add_cert_manager_crds() {
     kubectl("wait --for=condition=Established crd --all");
 }
 
-fn store_certificate(secret: &str, authority: &Authority, names: &[&str]) {
+fn store_certificate(secret_name: &str, authority: &Authority, names: &[&str]) {
     let pair = authority.issue(names);
     let data = json!({"tls.crt": pair.certificate, "tls.key": pair.key, "ca.crt": authority.pem()});
-    let metadata = json!({"namespace": "admitd-system", "name": secret});
-    API.create(&json!({"apiVersion": "v1", "kind": "Secret", "metadata": metadata, "stringData": data})).ok();
+    API.create(&secret(secret_name, data)).ok();
 }
 
 /// What cert-manager does once the chart's Certificate is there.

@@ -18,6 +18,7 @@ pub use serde_json::{Value, json};
 pub use xtask::client::{Reply, collection_of, path_of};
 pub use xtask::cluster::*;
 pub use xtask::objects::*;
+use xtask::plane::Plane;
 pub use xtask::process::Ran;
 pub use xtask::replica::{Options, Replica};
 pub use xtask::stop::Stop;
@@ -31,6 +32,11 @@ pub const CRD_FIELD: &str = "/spec/versions/0/schema/openAPIV3Schema/properties/
 /// With neither CRDs nor admitd.
 pub fn empty_cluster() -> Cluster {
     Cluster::empty(Path::new(BINARY), &[])
+}
+
+/// The same, of the oldest release that admitd supports.
+pub fn oldest_empty_cluster() -> Cluster {
+    Cluster::on(Plane::start_release(&xtask::tools::oldest_api_server(), &[]), Path::new(BINARY))
 }
 
 /// With the CRDs, before admitd.
@@ -173,6 +179,13 @@ pub fn store_measured(cluster: &Cluster, name: &str) -> Value {
         .api
         .set_status(&stored, with(app_status(2), "/appMetrics/serviceMetrics/1/avgServiceFailure", "0.75".into()))
         .ok()
+}
+
+/// Creates an SPD with a free-form field of this many levels, more than a `Value` can be read back with.
+pub fn create_deep(cluster: &Cluster, spd: Value, levels: usize) -> Reply {
+    let marked = with(spd, "/spec/extendedIndicator", json!([{"name": "Custom", "indicators": "DEEP"}]));
+    let deep = format!("{}1{}", r#"{"a":"#.repeat(levels), "}".repeat(levels));
+    cluster.api.call("POST", &collection_of(&marked), "application/json", marked.to_string().replace("\"DEEP\"", &deep))
 }
 
 pub fn label(key: &str) -> Value {

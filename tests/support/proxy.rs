@@ -12,6 +12,9 @@ use xtask::wire::{self, Message, Peer};
 use super::latch::{Latch, Stall};
 use super::*;
 
+/// The part of a URL by which a list or watch of all SPDs is told.
+pub const SPDS: &str = "/v1alpha1/serviceprofiledescriptors";
+
 #[derive(Clone)]
 enum Action {
     Answer(u16),

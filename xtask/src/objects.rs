@@ -52,6 +52,12 @@ pub fn namespace(name: &str) -> Value {
     json!({"apiVersion": "v1", "kind": "Namespace", "metadata": {"name": name}})
 }
 
+/// In admitd's own namespace.
+pub fn secret(name: &str, string_data: Value) -> Value {
+    let metadata = json!({"namespace": "admitd-system", "name": name});
+    json!({"apiVersion": "v1", "kind": "Secret", "metadata": metadata, "stringData": string_data})
+}
+
 /// A valid app whose services form a ring.
 pub fn app(namespace: &str, name: &str, services: usize) -> Value {
     let service = |index: usize| {
