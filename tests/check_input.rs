@@ -118,17 +118,14 @@ fn an_unknown_field_is_an_error_against_the_clusters_crd_or_as_a_slip() {
         check(&[], APP.replace("  appName: shop\n", "  appName: old\n  appName: shop\n")),
         expect(0, &["unknown-field 7:3"])
     );
-    assert_eq!(check(&[], APP.replace("name: shop", "name: Shop")), (1, vec![format!("{} 4:3", "schema")]));
+    assert_eq!(check(&[], APP.replace("name: shop", "name: Shop")), expect(1, &["schema 4:3"]));
 
     let with_cel = list_file(&[with(
         crd("codeco"),
         "/spec/versions/0/schema/openAPIV3Schema/x-kubernetes-validations",
         json!([{"rule": "true"}]),
     )]);
-    assert_eq!(
-        check(&["--crd", with_cel.path().to_str().unwrap()], APP),
-        (0, vec![format!("{} null:null", "unchecked")])
-    );
+    assert_eq!(check(&["--crd", with_cel.path().to_str().unwrap()], APP), expect(0, &["unchecked null:null"]));
     assert_eq!(check(&["--crd", "examples/app.yaml"], APP), expect(2, &["unreadable null:null"]));
 }
 
@@ -139,7 +136,7 @@ fn other_kinds_are_silent_but_near_misses_and_emptiness_are_not() {
         deployment("default", "web")
     );
     assert_eq!(check(&[], others.clone() + APP), expect(0, &[]));
-    assert_eq!(check(&[], others), (0, vec![format!("{} null:null", "nothing-to-check")]));
+    assert_eq!(check(&[], others), expect(0, &["nothing-to-check null:null"]));
     for (right, wrong, line) in [
         ("CodecoApp", "CodecoAPP", 2),
         ("CodecoApp", "CodecoApps", 2),
@@ -148,7 +145,7 @@ fn other_kinds_are_silent_but_near_misses_and_emptiness_are_not() {
     ] {
         assert_eq!(
             check(&[], format!("{}---\n{APP}", APP.replace(right, wrong))),
-            (0, vec![format!("{} {line}:1", "unknown-kind")])
+            expect(0, &[&format!("unknown-kind {line}:1")])
         );
     }
     assert_eq!(check(&[], APP.replace("kind:", "Kind:")), expect(2, &["unreadable 1:1"]));

@@ -193,7 +193,7 @@ fn kustomize_is_not_started_on_anything_that_it_might_fetch() {
     for settings in [
         format!("resources: [{url}]"),
         format!("Reſources: ['HTTP://{}']", &url[7..]),
-        "bases: [github.com/example/base?ref=v1]".replace("[g", "\n- g").replace(']', ""),
+        "bases:\n- github.com/example/base?ref=v1".into(),
         "components: ['git@example.com:a/b']".into(),
         "resources: ['git::example.com/a/b']".into(),
         format!("patches: [{{path: {url}}}]"),
