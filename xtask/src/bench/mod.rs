@@ -1,6 +1,5 @@
 //! `cargo xtask bench`: the release binary beside its peers. It prints Markdown tables. Linux only.
 
-mod chart;
 mod command;
 mod kubeconform;
 mod load;
@@ -8,11 +7,13 @@ mod manifests;
 mod offline;
 mod overrides;
 mod peers;
+mod plot;
 mod policy;
 mod reports;
 mod repository;
 mod reviews;
 mod scale;
+mod status;
 mod worst;
 mod writes;
 
@@ -63,7 +64,7 @@ pub struct Flags {
     shapes: usize,
     /// Also draw docs/performance.svg
     #[arg(long)]
-    chart: bool,
+    plot: bool,
     /// Of the other reviews and the shapes, only those whose name contains this
     #[arg(long, value_name = "TEXT", default_value = "", hide_default_value = true)]
     matching: String,
@@ -85,8 +86,8 @@ pub fn run(flags: Flags) -> Result<()> {
     let admitd = flags.binary.clone().map_or_else(|| crate::build("admitd", "release"), Ok)?;
     let bench = Bench { admitd, floor: crate::build("floor", "release")?, flags };
     let parts = [
-        (Part::Status, reviews::status as fn(&Bench)),
-        (Part::Reviews, reviews::others),
+        (Part::Status, status::run as fn(&Bench)),
+        (Part::Reviews, reviews::run),
         (Part::Overrides, overrides::run),
         (Part::Worst, worst::run),
         (Part::Writes, writes::run),

@@ -1,13 +1,13 @@
-//! CPU for each review, sent straight to the servers.
+//! CPU for each kind of review, beside the floor.
 
 use serde_json::{Value, json};
 use xtask::objects::*;
 use xtask::replica::{Options, Replica};
 
 use super::load::{Contestant, cpu_per_review};
-use super::{Bench, chart, peers, table};
+use super::{Bench, peers, table};
 
-fn size(review: &Value) -> String {
+pub fn size(review: &Value) -> String {
     format!("{:.0} KB", serialize(review).len() as f64 / 1e3)
 }
 
@@ -24,74 +24,13 @@ fn applied(object: Value) -> Value {
 }
 
 /// ACM's write: every value is omitted, and the old entries, in another order, have one each.
-fn status_review(services: usize, pods: usize, rng: &mut fastrand::Rng) -> Value {
+pub fn status_review(services: usize, pods: usize, rng: &mut fastrand::Rng) -> Value {
     let new = with(applied(app("default", "shop", services)), "/status", app_status(pods));
     let mut old = new.clone();
     let entries = old.pointer_mut(ENTRIES).unwrap().as_array_mut().unwrap();
     entries.iter_mut().for_each(|entry| entry["avgServiceFailure"] = entry["avgServiceCpu"].clone());
     rng.shuffle(entries);
     review(&new, Some(&old), "status")
-}
-
-pub fn status(bench: &Bench) {
-    let cluster = bench.cluster();
-    let (replica, floor, opa) =
-        (cluster.serve(&Options::default()), peers::floor(bench, &cluster), peers::opa(&cluster));
-    let [go, typed] = ["tuned", "controller-runtime"].map(|name| peers::go(&cluster, name));
-    cluster.wait_for_crd_field();
-    let (peer, path) = (cluster.peer(&replica), cluster.hook_path("/mutate") + "?timeout=10s");
-    let contestants = [
-        (&replica.process, &peer, path.as_str()),
-        (&go.process, &go.peer, "/"),
-        (&opa.process, &opa.peer, "/"),
-        (&typed.process, &typed.peer, "/"),
-        (&floor.process, &floor.peer, "/"),
-    ]
-    .map(|(process, peer, path)| Contestant { process, peer, path });
-    let memory =
-        |field| contestants.each_ref().map(|contestant| format!("{:.1}", contestant.process.memory(field))).join(" | ");
-    let idle = memory("VmRSS");
-
-    table(&[
-        "Status review",
-        "admitd µs",
-        "Tuned Go µs",
-        "OPA µs",
-        "controller-runtime µs",
-        "Floor µs",
-        "Tuned Go ÷ admitd",
-    ]);
-    let (mut rng, mut results) = (fastrand::Rng::with_seed(1), Vec::new());
-    let between = [
-        (rng.usize(5..20), rng.usize(5..40)),
-        (rng.usize(2..6), rng.usize(150..350)),
-        (rng.usize(60..100), rng.usize(5..20)),
-    ];
-    for (services, pods) in [(3, 3)].into_iter().chain(between).chain([(100, 500)]) {
-        let review = status_review(services, pods, &mut rng);
-        for (position, contestant) in contestants[..4].iter().enumerate() {
-            let (_, patched) = contestant.ask(&review);
-            for entry in patched.pointer(ENTRIES).unwrap().as_array().unwrap() {
-                assert_eq!(
-                    entry["avgServiceFailure"],
-                    if position == 0 { entry["avgServiceCpu"].clone() } else { "0".into() }
-                );
-            }
-        }
-        let cpu @ [admitd, go, opa, typed, floor]: [f64; 5] =
-            cpu_per_review(&contestants, &review, bench.flags.rounds).try_into().unwrap();
-        println!(
-            "| {}: {services} services, {pods} pods | {admitd:.1} | {go:.1} | {opa:.0} | {typed:.0} | {floor:.1} | {:.1} |",
-            size(&review),
-            go / admitd
-        );
-        results.push((size(&review), cpu));
-    }
-    table(&["Memory, MiB", "admitd", "Tuned Go", "OPA", "controller-runtime", "Floor"]);
-    println!("| Idle | {idle} |\n| Peak, after those reviews | {} |", memory("VmHWM"));
-    if bench.flags.chart {
-        chart::draw([&results[0], &results[results.len() - 1]]);
-    }
 }
 
 fn large_spd(indicators: usize) -> Value {
@@ -173,7 +112,7 @@ fn cases() -> Vec<(String, &'static str, Value, &'static str)> {
     cases
 }
 
-pub fn others(bench: &Bench) {
+pub fn run(bench: &Bench) {
     let cluster = bench.cluster();
     // These rules call the API server, and `writes` measures them.
     let calling = [
