@@ -90,3 +90,23 @@ impl ContestedWrite {
         result.is_err().then(|| backoff(self.failures, Duration::from_secs(5)))
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[tokio::test(start_paused = true)]
+    async fn a_lost_race_is_retried_unlogged_and_a_success_resets_the_pause() {
+        let mut write = ContestedWrite::new("write");
+        let mut attempt = |result: Result<(), &str>| {
+            let pause = write.pause_after(&result, |error| *error == "lost");
+            (pause, matches!(*write.log.state.lock(), State::Failing { .. }))
+        };
+        let (first, is_logged) = attempt(Err("lost"));
+        assert!(first.is_some() && !is_logged);
+        let (longest, is_logged) = (0..20).map(|_| attempt(Err("forbidden"))).last().unwrap();
+        assert!(is_logged && (3..=5).contains(&longest.unwrap().as_secs()));
+        assert_eq!(attempt(Ok(())), (None, false));
+        assert!(attempt(Err("lost")).0.unwrap() <= Duration::from_millis(200));
+    }
+}
