@@ -68,9 +68,9 @@ fn a_json_list_may_hold_characters_that_yaml_forbids() {
 }
 
 #[test]
-fn kubectl_takes_no_printed_key_for_a_separator() {
+fn kubectl_reads_a_printed_key_of_dashes_and_a_text_that_starts_with_a_tab() {
     let (cluster, namespace) = shared();
-    let object = with(deployment(&namespace, "web"), "/---x", 1.into());
+    let object = with(deployment(&namespace, "web"), "/---x", "\tmake\n\tmake install\n".into());
     let printed = admitd(&["mutate", "-"], object.to_string()).ok();
     let read = cluster.kubectl(&["create", "--dry-run=client", "--validate=false", "-o=json", "-f", "-"], printed).ok();
     assert_eq!(serde_json::from_str::<Value>(&read).unwrap(), object);

@@ -3,13 +3,25 @@
 use serde_json::Value;
 
 pub fn write(object: &Value) -> String {
-    let text = serde_saphyr::to_string(object).expect("JSON values have a YAML form");
+    let mut options = serde_saphyr::SerializerOptions::default();
+    options.prefer_block_scalars = !has_text_led_by_tab(object);
+    let text = serde_saphyr::to_string_with_options(object, options).expect("JSON values have a YAML form");
     // Only these keys start a line. YAML lets `---x` go without quotes, but kubectl takes that line for a separator.
     let mut keys = object.as_object().into_iter().flat_map(|fields| fields.keys());
     if !keys.any(|key| key.starts_with("---")) {
         return text;
     }
     text.split_inclusive('\n').flat_map(|line| [if line.starts_with("---") { "!!str " } else { "" }, line]).collect()
+}
+
+/// At the start of a block of text, kubectl takes a tab for wrong indentation.
+fn has_text_led_by_tab(value: &Value) -> bool {
+    match value {
+        Value::String(text) => text.trim_start_matches([' ', '\n']).starts_with('\t'),
+        Value::Array(items) => items.iter().any(has_text_led_by_tab),
+        Value::Object(fields) => fields.values().any(has_text_led_by_tab),
+        _ => false,
+    }
 }
 
 #[cfg(test)]
@@ -27,8 +39,10 @@ mod tests {
 
     #[test]
     fn any_text_reads_back_as_a_key_and_as_a_value() {
-        let extended = |text: String| PIECES.iter().map(move |piece| format!("{text}{piece}"));
-        for text in extended(String::new()).flat_map(extended).flat_map(extended) {
+        let pairs = PIECES.iter().flat_map(|first| PIECES.iter().map(move |second| format!("{first}{second}")));
+        // A long text is folded, and one of several lines becomes a block.
+        let settings = ["$", "$a", "a$", "$a\nb\n", "a\n$", &format!("$ {}$", "word ".repeat(20))];
+        for text in pairs.flat_map(|pair| settings.map(|setting| setting.replace('$', &pair))) {
             let object = json!({&text: text, "nested": [{&text: [text]}, text]});
             let printed = write(&object);
             let read = Vec::from_iter(split(&printed).iter().map(|part| parse(&printed, part, None).ok()));
