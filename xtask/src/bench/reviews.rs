@@ -160,7 +160,11 @@ pub fn run(bench: &Bench) {
             Contestant { process: &replica.process, peer: &peer, path: &own_path },
             Contestant { process: &floor.process, peer: &floor.peer, path },
         ];
-        contestants.extend(baseline.iter().map(|(replica, peer)| Contestant { process: &replica.process, peer, path }));
+        if let Some((replica, peer)) = &baseline {
+            let has_secret_paths = peer.post(&own_path, &review).code() != 404;
+            let path = if has_secret_paths { &own_path } else { path };
+            contestants.push(Contestant { process: &replica.process, peer, path });
+        }
         let (response, _) = contestants[0].ask(&review);
         assert!(
             response["allowed"] != false
