@@ -41,8 +41,8 @@ struct Anchored {
 /// Takes an entry of a top-level `items` list.
 type OnItem<'f> = &'f mut dyn FnMut(Parsed);
 
-struct Builder<'f, E> {
-    events: E,
+struct Builder<'e, 'f, E> {
+    events: &'e mut E,
     on_item: Option<OnItem<'f>>,
     spans: Vec<Span>,
     anchors: HashMap<String, Anchored>,
@@ -60,9 +60,9 @@ struct Builder<'f, E> {
 pub fn parse(text: &str, section: &Section, on_item: Option<OnItem<'_>>) -> Result<Parsed, SyntaxError> {
     let range = section.range.clone();
     match section.syntax {
-        Syntax::Json => Builder::new(JsonEvents::new(text, range), section, on_item).document(),
+        Syntax::Json => Builder::new(&mut JsonEvents::new(text, range), section, on_item).document(),
         Syntax::Yaml | Syntax::StandardYaml => {
-            Builder::new(YamlEvents::new(text, section), section, on_item).document()
+            YamlEvents::read(text, section, |events| Builder::new(events, section, on_item).document())
         }
         Syntax::CrowdedSeparator => {
             Err(SyntaxError::new(range.start, "kubectl takes only a comment after ---; go on in the next line"))
@@ -74,8 +74,8 @@ fn too_deep(offset: usize) -> SyntaxError {
     SyntaxError::new(offset, format!("nested deeper than the limit of {MAX_DEPTH} levels"))
 }
 
-impl<'f, E: Events> Builder<'f, E> {
-    fn new(events: E, section: &Section, on_item: Option<OnItem<'f>>) -> Self {
+impl<'e, 'f, E: Events> Builder<'e, 'f, E> {
+    fn new(events: &'e mut E, section: &Section, on_item: Option<OnItem<'f>>) -> Self {
         let may_copy = MAX_COPIED.min(section.range.len() * MAX_COPIED_PER_BYTE);
         // Room for most manifests, at about a value in each line.
         let spans = Vec::with_capacity((section.range.len() / 16).min(512));

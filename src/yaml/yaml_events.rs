@@ -30,6 +30,8 @@ pub struct YamlEvents<'a> {
     is_for_kubectl: bool,
     /// Where the last event ended.
     reached: usize,
+    /// Tells a panic of the parser's from any other.
+    is_in_parser: bool,
 }
 
 fn ends_value(text: &str, colon: usize) -> bool {
@@ -63,7 +65,23 @@ fn silence_parser_panics() {
 }
 
 impl<'a> YamlEvents<'a> {
-    pub fn new(text: &'a str, section: &Section) -> Self {
+    /// Lends the events to `build`. The parser's panics are caught here, since to do so for each event costs time.
+    pub fn read<T>(
+        text: &'a str,
+        section: &Section,
+        build: impl FnOnce(&mut Self) -> Result<T, SyntaxError>,
+    ) -> Result<T, SyntaxError> {
+        silence_parser_panics();
+        let mut events = Self::new(text, section);
+        panic::catch_unwind(AssertUnwindSafe(|| build(&mut events))).unwrap_or_else(|panic| {
+            if !events.is_in_parser {
+                panic::resume_unwind(panic);
+            }
+            Err(SyntaxError::new(events.reached, "what follows cannot be read; is there a comma right after a tag?"))
+        })
+    }
+
+    fn new(text: &'a str, section: &Section) -> Self {
         let (range, is_for_kubectl) = (section.range.clone(), section.syntax == Syntax::Yaml);
         let source = text[range.clone()].trim_start_matches('\u{feff}');
         let mut input = Cow::from(source);
@@ -93,7 +111,6 @@ impl<'a> YamlEvents<'a> {
             Cow::Borrowed(input) => Cow::from(input.as_bytes()),
             Cow::Owned(input) => Cow::from(input.into_bytes()),
         };
-        silence_parser_panics();
         let mut parser = Parser::new();
         parser.set_encoding(Encoding::Utf8);
         parser.set_input(BufReader::with_capacity(bytes.len().min(BUFFER_BYTES), Cursor::new(bytes)));
@@ -105,6 +122,7 @@ impl<'a> YamlEvents<'a> {
             flow_depth: 0,
             is_for_kubectl,
             reached: range.start,
+            is_in_parser: false,
         }
     }
 
@@ -159,11 +177,13 @@ impl Events for YamlEvents<'_> {
     #[inline(always)]
     fn next(&mut self) -> Result<Event, SyntaxError> {
         loop {
-            let event = panic::catch_unwind(AssertUnwindSafe(|| self.parser.parse()))
-                .map_err(|_| {
-                    SyntaxError::new(self.reached, "what follows cannot be read; is there a comma right after a tag?")
-                })?
-                .map_err(|error| self.explain(&error))?;
+            self.is_in_parser = true;
+            let parsed = self.parser.parse();
+            self.is_in_parser = false;
+            let event = match parsed {
+                Ok(event) => event,
+                Err(error) => return Err(self.explain(&error)),
+            };
             let range = self.offset(event.start_mark)..self.offset(event.end_mark);
             self.reached = range.end;
             let (token, properties) = match event.data {
