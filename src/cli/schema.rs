@@ -9,8 +9,7 @@ use super::output::to_stdout;
 use crate::config::Config;
 use crate::offline::{Crds, repository};
 use crate::schema::json_schema;
-use crate::yaml::{self, Section};
-use crate::{kinds, text};
+use crate::{kinds, text, yaml};
 
 #[derive(clap::Args)]
 pub struct Flags {
@@ -37,7 +36,7 @@ pub fn run(flags: Flags) -> anyhow::Result<u8> {
     }
     let crd = crds.of(kind, config);
     anyhow::ensure!(crd.is_given || flags.crd.is_empty(), "--crd has no CRD of {}", kind.kind);
-    let descriptions = yaml::parse(kind.descriptions, &Section::whole(kind.descriptions), None).expect("they are YAML");
-    let schema = json_schema(crd.openapi.parse()?, &kind.api_version(), kind.kind, &descriptions.value);
+    let descriptions = yaml::parse_built_in(kind.descriptions);
+    let schema = json_schema(crd.openapi.parse()?, &kind.api_version(), kind.kind, &descriptions);
     to_stdout(|out| writeln!(out, "{schema:#}")).map(|()| 0)
 }

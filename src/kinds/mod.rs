@@ -18,6 +18,7 @@ pub use facts::{
 };
 pub use health::Health;
 pub use judge::{Check, Scope, run_checks};
+use serde_json::Value;
 
 use crate::config::{Config, Overrides, Resource};
 use crate::findings::{Finding, Levels, Report, Rule, general};
@@ -53,8 +54,8 @@ pub struct Kind {
     /// What kubectl also calls it, and people therefore write as its kind.
     pub short_name: &'static str,
     pub enabled: fn(&Config) -> bool,
-    /// admitd's own rendering of the CRD, as YAML.
-    pub crd: Option<fn() -> String>,
+    /// admitd's own rendering of the CRD.
+    pub crd: Option<fn() -> Value>,
     /// Of its fields, for editors, as YAML.
     pub descriptions: &'static str,
     pub rules: fn() -> Vec<(&'static Rule, Scope)>,

@@ -13,7 +13,6 @@ use crate::json::{Document, Path};
 use crate::kinds::{self, Context, KINDS, Kind, ServedKind, Write, codeco_crd};
 use crate::pipeline::{self, Stage};
 use crate::schema::Schema;
-use crate::yaml::{self, Section};
 
 pub struct Crd {
     pub schema: Schema,
@@ -131,9 +130,7 @@ impl Crds {
 
     pub fn of(&self, kind: &Kind, config: &Config) -> &Crd {
         self.by_kind[position(kind)].get_or_init(|| {
-            let text = kind.crd.expect("a custom kind")();
-            let parsed = yaml::parse(&text, &Section::whole(&text), None).expect("a built-in CRD is YAML");
-            Crd::read(kind, parsed.value, false, config).expect("a built-in CRD has a schema")
+            Crd::read(kind, kind.crd.expect("a custom kind")(), false, config).expect("a built-in CRD has a schema")
         })
     }
 }

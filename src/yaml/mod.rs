@@ -12,7 +12,7 @@ mod yaml_events;
 
 pub use event::SyntaxError;
 pub use lines::{Lines, Position};
-pub use parse::{Parsed, parse};
+pub use parse::{Parsed, parse, parse_built_in};
 pub use spans::{FieldSpan, Spans};
 pub use split::{Section, Syntax, split};
 pub use write::write;

@@ -70,6 +70,11 @@ pub fn parse(text: &str, section: &Section, on_item: Option<OnItem<'_>>) -> Resu
     }
 }
 
+/// For YAML that is part of admitd itself.
+pub fn parse_built_in(text: &str) -> Value {
+    parse(text, &Section::whole(text), None).expect("admitd's own files are YAML").value
+}
+
 fn too_deep(offset: usize) -> SyntaxError {
     SyntaxError::new(offset, format!("nested deeper than the limit of {MAX_DEPTH} levels"))
 }

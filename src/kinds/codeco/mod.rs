@@ -10,6 +10,7 @@ mod status;
 mod view;
 
 use podspec::pod_security;
+use serde_json::Value;
 pub use status::SERVICE_FAILURE_PATH;
 use view::App;
 
@@ -18,6 +19,7 @@ use crate::config::Resource;
 use crate::findings::{Report, Rule};
 use crate::json::Selection::{All, Fields};
 use crate::json::{Json, Path, Step};
+use crate::yaml;
 
 type AppCheck = Check<for<'a> fn(&App<'a>, &mut Report<'a>)>;
 /// For a rule that needs no [`App`], which takes memory for every service and channel.
@@ -49,7 +51,7 @@ pub static KIND: Kind = Kind {
     version: "v1alpha1",
     kind: "CodecoApp",
     plural: "codecoapps",
-    crd: Some(|| include_str!("crd.yaml").replace("$PODSPEC", decoding::PODSPEC_SCHEMA.trim_end())),
+    crd: Some(crd),
     descriptions: include_str!("descriptions.yaml"),
     rules,
     check,
@@ -76,6 +78,15 @@ pub static KIND: Kind = Kind {
     health,
     ..Kind::PLAIN
 };
+
+/// The podspec's schema is most of it, and is read many times faster as JSON than as YAML.
+fn crd() -> Value {
+    let mut crd = yaml::parse_built_in(include_str!("crd.yaml"));
+    let spec = &mut crd["spec"]["versions"][0]["schema"]["openAPIV3Schema"]["properties"]["spec"];
+    spec["properties"]["codecoapp-msspec"]["items"]["properties"]["podspec"] =
+        decoding::PODSPEC_SCHEMA.parse().expect("the schema is JSON");
+    crd
+}
 
 fn rules() -> Vec<(&'static Rule, Scope)> {
     let of_scope = |scope, rules: &[&'static Rule]| Vec::from_iter(rules.iter().map(|rule| (*rule, scope)));

@@ -8,6 +8,7 @@ use super::{Check, Context, Kind, Target, kpi_profile, run_checks};
 use crate::config::Resource;
 use crate::findings::Report;
 use crate::json::Json;
+use crate::yaml;
 
 pub struct Intent<'a, 'c> {
     object: Json<'a>,
@@ -38,7 +39,7 @@ pub static KIND: Kind = Kind {
     kind: "Intent",
     plural: "intents",
     enabled: |config| config.ido.enabled,
-    crd: Some(|| include_str!("crd.yaml").into()),
+    crd: Some(|| yaml::parse_built_in(include_str!("crd.yaml"))),
     descriptions: include_str!("descriptions.yaml"),
     rules: || Check::list(CHECKS),
     check: |scope, object, context, report| {

@@ -6,6 +6,7 @@ mod rules;
 use super::{Check, Context, Kind, Scope, run_checks};
 use crate::findings::Report;
 use crate::json::Json;
+use crate::yaml;
 
 pub struct Profile<'a> {
     scope: Scope,
@@ -37,7 +38,7 @@ pub static KIND: Kind = Kind {
     kind: "KPIProfile",
     plural: "kpiprofiles",
     enabled: |config| config.ido.enabled,
-    crd: Some(|| include_str!("crd.yaml").into()),
+    crd: Some(|| yaml::parse_built_in(include_str!("crd.yaml"))),
     descriptions: include_str!("descriptions.yaml"),
     rules: || Check::list(CHECKS),
     check: |scope, object, context, report| {

@@ -19,6 +19,7 @@ use super::{Check, Context, Exclusive, Kind, Scope, run_checks};
 use crate::config::Resource;
 use crate::findings::Report;
 use crate::json::{Json, Selection};
+use crate::yaml;
 
 pub struct Spd<'a, 'c> {
     object: Json<'a>,
@@ -50,7 +51,7 @@ pub static KIND: Kind = Kind {
     kind: "ServiceProfileDescriptor",
     plural: "serviceprofiledescriptors",
     short_name: "spd",
-    crd: Some(|| include_str!("crd.yaml").into()),
+    crd: Some(|| yaml::parse_built_in(include_str!("crd.yaml"))),
     descriptions: include_str!("descriptions.yaml"),
     rules: || {
         [vec![(&target::DUPLICATE, Scope::Spec)], Check::list(CHECKS), vec![(&unserved::RULE, Scope::Stored)]].concat()
