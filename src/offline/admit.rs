@@ -33,8 +33,9 @@ pub struct Admission<'a> {
     pub is_printed: bool,
 }
 
-/// What the API server itself finds.
-pub struct SchemaFaults {
+/// An object as the validating hook gets it, and what the API server itself finds in it.
+pub struct Prepared {
+    pub document: Document,
     unknown_fields: Vec<Fault>,
     pub violations: Vec<Fault>,
 }
@@ -53,27 +54,32 @@ impl Admission<'_> {
     }
 
     /// Turns `object` into what would be stored, if the validating hook lets it.
-    pub fn prepare(&self, object: &mut Value) -> SchemaFaults {
+    pub fn prepare(&self, object: &mut Value) -> Prepared {
         let crd = self.crds.of(self.kind, self.config);
         let unknown_fields = crd.schema.prune_and_default_object(object);
-        let document = Document::from_value(object);
-        let write = Write { object: document.root(), old: self.old, to_status: false };
-        self.evaluate(Stage::Mutation, &write).patch.apply(object);
-        if let Some(fields) = object.as_object_mut().filter(|_| crd.has_status_subresource) {
-            fields.remove("status");
+        let mut document = Document::from_value(object);
+        let patch = self.evaluate(Stage::Mutation, &self.write(&document)).patch;
+        let is_patched = !patch.is_empty();
+        patch.apply(object);
+        let fields = object.as_object_mut().filter(|_| crd.has_status_subresource);
+        let dropped_status = fields.and_then(|fields| fields.remove("status"));
+        if is_patched || dropped_status.is_some() {
+            document = Document::from_value(object);
         }
         let mut violations = crd.schema.validate(object);
-        if let Some(old) = self.old.filter(|_| !violations.is_empty()) {
-            let document = Document::from_value(object);
-            violations.retain(|fault| !is_unchanged(&fault.path, document.root(), old));
-        }
-        SchemaFaults { unknown_fields, violations: check_metadata(object).into_iter().chain(violations).collect() }
+        violations.retain(|fault| self.old.is_none_or(|old| !is_unchanged(&fault.path, document.root(), old)));
+        let violations = check_metadata(object).into_iter().chain(violations).collect();
+        Prepared { document, unknown_fields, violations }
+    }
+
+    fn write<'w>(&'w self, document: &'w Document) -> Write<'w> {
+        Write { object: document.root(), old: self.old, to_status: false }
     }
 
     /// The whole write. The candidate is there if the rules that span objects apply to it.
     pub fn run(&self, object: &mut Value, ignored: Vec<Fault>) -> (Findings, Option<Candidate>) {
         let (kind, config) = (self.kind, self.config);
-        let SchemaFaults { unknown_fields, violations } = self.prepare(object);
+        let Prepared { document, unknown_fields, violations } = self.prepare(object);
         let mut findings = Findings::default();
         let mut report = |rule: &'static Rule, at_most: Level, faults: Vec<Fault>| {
             faults.into_iter().for_each(|fault| {
@@ -100,8 +106,7 @@ impl Admission<'_> {
             return (findings, None);
         }
 
-        let document = Document::from_value(object);
-        let write = Write { object: document.root(), old: self.old, to_status: false };
+        let write = self.write(&document);
         let evaluation = self.evaluate(Stage::Validation, &write);
         findings.extend(evaluation.findings);
         let candidate = Candidate::new(kind, self.name, &write, evaluation.next, !findings.denies());

@@ -49,14 +49,19 @@ impl Stored {
         let read = manifest::each_object(document.text(), &document.section, |parsed| {
             let (name, mut object) = (manifest::name_of(&parsed.value, checker.namespace), parsed.value);
             if let Identity::Known(kind) = manifest::identify(&object, checker.config, &checker.crds.served) {
-                if object["metadata"]["uid"].is_string() {
+                let document = if object["metadata"]["uid"].is_string() {
                     // It was read from a cluster, and has been through admission.
                     checker.crds.of(kind, checker.config).schema.prune_and_default_object(&mut object);
-                } else if !checker.admission(kind, &name, None).prepare(&mut object).violations.is_empty() {
-                    // No API server has taken it.
-                    return;
-                }
-                stored.add(kind, name.clone(), Document::from_value(&object).root());
+                    Document::from_value(&object)
+                } else {
+                    let prepared = checker.admission(kind, &name, None).prepare(&mut object);
+                    if !prepared.violations.is_empty() {
+                        // No API server has taken it.
+                        return;
+                    }
+                    prepared.document
+                };
+                stored.add(kind, name.clone(), document.root());
             }
             stored.referents.extend(Referent::new(&object, &name));
         });
