@@ -57,8 +57,11 @@ impl Pair {
     }
 }
 
+/// Prefers AES-128, as the API server does. A Go server picks that in any case, and a Rust one follows the client.
 pub fn provider() -> Arc<rustls::crypto::CryptoProvider> {
-    rustls::crypto::aws_lc_rs::default_provider().into()
+    let mut provider = rustls::crypto::aws_lc_rs::default_provider();
+    provider.cipher_suites.sort_by_key(|suite| suite.suite() != rustls::CipherSuite::TLS13_AES_128_GCM_SHA256);
+    provider.into()
 }
 
 pub fn client(bundle: &str, own: Option<&Pair>) -> Arc<ClientConfig> {
