@@ -1,4 +1,4 @@
-FROM docker.io/library/rust:1.95-bookworm AS build
+FROM docker.io/library/rust:1.100-bookworm AS build
 WORKDIR /src
 COPY . .
 # With an explicit target, the flag spares build scripts and macros, which cannot be static.
