@@ -28,7 +28,7 @@ pub struct Fault {
 
 /// Behind one thin pointer, since every stored object has this field and most have no fault.
 #[derive(Default, PartialEq)]
-pub struct Faults(Option<Box<SmallVec<[Fault; 4]>>>);
+pub struct Faults(Option<Box<SmallVec<Fault, 4>>>);
 
 impl Faults {
     pub fn new(faults: &[Fault]) -> Self {

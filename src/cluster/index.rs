@@ -34,7 +34,7 @@ impl Entry {
 pub struct Index {
     /// With the list during or after which each was last seen.
     objects: BTreeMap<Arc<ObjectName>, (Entry, u32)>,
-    by_target: BTreeMap<Arc<Target>, SmallVec<[Arc<ObjectName>; 1]>>,
+    by_target: BTreeMap<Arc<Target>, SmallVec<Arc<ObjectName>, 1>>,
     /// The last generation of objects that are gone, by uid. Only kept where targets are claimed.
     departed: Option<HashMap<Box<str>, (i64, Instant)>>,
     list: u32,

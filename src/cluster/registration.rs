@@ -101,7 +101,7 @@ impl ConfigurationKind {
     pub async fn patch(self, client: &Client, seen: &Configuration, mut patch: Patch) -> Result<(), ApiError> {
         patch.add(&["metadata", "resourceVersion"], seen.resource_version.as_str().into());
         let (client, params) = (client.clone(), patch_params());
-        let patch = kube::api::Patch::<()>::Json(patch.into_operations());
+        let patch = patch.into_request();
         match self {
             Self::Mutating => {
                 call(Api::<MutatingWebhookConfiguration>::all(client).patch(NAME, &params, &patch)).await.map(drop)

@@ -80,7 +80,7 @@ fn locate<'a, T: Clone + Default>(
 
 struct Search<'s, 'a> {
     /// The positions of the fields at each address.
-    wanted: HashMap<usize, SmallVec<[usize; 2]>>,
+    wanted: HashMap<usize, SmallVec<usize, 2>>,
     item_names: &'s [&'a str],
     trail: Trail<'a>,
 }

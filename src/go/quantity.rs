@@ -46,7 +46,7 @@ pub struct Quantity<'a> {
 /// `digits` × 10^`exponent`, with no zero at either end of `digits`.
 #[derive(PartialEq)]
 struct Magnitude {
-    digits: SmallVec<[u8; 24]>,
+    digits: SmallVec<u8, 24>,
     exponent: i32,
 }
 

@@ -143,8 +143,8 @@ impl<'a> Json<'a> {
     }
 
     #[inline]
-    fn sorted(self, compare: impl Fn(&str, &str) -> std::cmp::Ordering) -> SmallVec<[(&'a str, &'a Value); 8]> {
-        let mut entries = SmallVec::<[_; 8]>::new();
+    fn sorted(self, compare: impl Fn(&str, &str) -> std::cmp::Ordering) -> SmallVec<(&'a str, &'a Value), 8> {
+        let mut entries = SmallVec::<_, 8>::new();
         self.entries().for_each(|(key, value)| entries.push((key, value.node)));
         entries.sort_by(|a, b| compare(a.0, b.0));
         entries

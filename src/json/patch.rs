@@ -90,7 +90,12 @@ impl Patch {
         bytes
     }
 
-    pub fn into_operations(self) -> json_patch::Patch {
+    /// As the patch type of kube, which has another release of json-patch.
+    pub fn into_request(self) -> kube::api::Patch<()> {
+        kube::api::Patch::Json(serde_json::from_slice(&self.into_bytes()).expect("a patch is valid JSON"))
+    }
+
+    fn into_operations(self) -> json_patch::Patch {
         let items = Self { items: self.items, ..Self::default() }.into_bytes();
         let mut operations: json_patch::Patch = serde_json::from_slice(&items).expect("a patch is valid JSON");
         operations.0.extend(self.fields.into_iter().map(PatchOperation::Add));

@@ -44,7 +44,7 @@ pub(super) struct Checked<'b> {
 }
 
 /// Those of one document, in its order.
-type Items = SmallVec<[Item; 1]>;
+type Items = SmallVec<Item, 1>;
 
 #[derive(Default)]
 pub(super) struct Item {

@@ -30,7 +30,7 @@ pub struct Inventory<'a> {
     manifests: HashMap<(&'a Resource, &'a ObjectName), &'a Referent>,
     /// The candidates that would be stored, by kind.
     stored: HashMap<(&'a str, &'a ObjectName), &'a Candidate>,
-    targeting: HashMap<(&'a str, &'a Target), SmallVec<[&'a Candidate; 2]>>,
+    targeting: HashMap<(&'a str, &'a Target), SmallVec<&'a Candidate, 2>>,
     /// Objects come as whole lists, so what is not in one does not exist.
     facts: HashMap<Question, Fact>,
     /// What rules have asked in vain, and the cluster may know.

@@ -77,7 +77,7 @@ impl Repair {
             }
             Mending::Metadata(mut patch) => {
                 patch.add(&["metadata", "resourceVersion"], json!(version));
-                call(objects.patch(name, &patch_params(), &api::Patch::<()>::Json(patch.into_operations()))).await
+                call(objects.patch(name, &patch_params(), &patch.into_request())).await
             }
         };
         match written {

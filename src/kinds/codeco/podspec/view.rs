@@ -12,7 +12,7 @@ const DEFAULT_GRACE_SECONDS: i64 = 30;
 pub struct Pod<'a> {
     pub spec: Json<'a>,
     /// The regular ones, then the init containers.
-    pub containers: SmallVec<[Container<'a>; 2]>,
+    pub containers: SmallVec<Container<'a>, 2>,
     /// Each volume's source, by the volume's name.
     pub volumes: HashMap<&'a str, Source>,
     pub claim_names: HashSet<&'a str>,
