@@ -53,6 +53,10 @@ pub fn helm() -> PathBuf {
     extra("helm", "kubernetes-helm")
 }
 
+pub fn go() -> PathBuf {
+    which::which("go").expect("this needs Go 1.27 on PATH")
+}
+
 pub fn opa() -> PathBuf {
     from_conda("opa-1.17", &["opa=1.17"]).expect("cannot install OPA").join("opa")
 }
@@ -60,12 +64,12 @@ pub fn opa() -> PathBuf {
 /// conda-forge has no build of it.
 pub fn kubeconform() -> PathBuf {
     let install = |folder: &Path| {
-        let mut go = Command::new(extra("go", "go=1.26"));
-        go.args(["install", "github.com/yannh/kubeconform/cmd/kubeconform@v0.7.0"]);
+        let mut go = Command::new(go());
+        go.args(["install", "github.com/yannh/kubeconform/cmd/kubeconform@v0.8.0"]);
         ensure!(go.env("GOBIN", folder).env("CGO_ENABLED", "0").status()?.success(), "{go:?} failed");
         Ok(())
     };
-    cached("kubeconform-0.7.0", install).expect("cannot install kubeconform").join("kubeconform")
+    cached("kubeconform-0.8.0", install).expect("cannot install kubeconform").join("kubeconform")
 }
 
 /// A program from PATH, else from its conda-forge package.

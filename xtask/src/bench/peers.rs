@@ -53,7 +53,7 @@ pub fn floor(bench: &Bench, cluster: &Cluster) -> Server {
 /// The program in `xtask/peers/{name}`.
 pub fn go(cluster: &Cluster, name: &str) -> Server {
     let binary = cluster.folder().join(name);
-    let mut build = with_arguments(tools::extra("go", "go=1.26"), &["build", "-o"]);
+    let mut build = with_arguments(tools::go(), &["build", "-o"]);
     build.arg(&binary).current_dir(repository("xtask/peers").join(name)).env("CGO_ENABLED", "0");
     Ran::new(&mut build, "").ok();
     start(cluster, name, |arguments| with_arguments(binary, &arguments))
