@@ -16,6 +16,8 @@ pub use patch::Patch;
 pub use path::{Path, Step};
 pub use selection::Selection;
 
+use std::fmt::NumBuffer;
+
 use smallvec::SmallVec;
 use sonic_rs::{JsonContainerTrait, JsonNumberTrait, JsonValueTrait, Value, ValueRef};
 
@@ -68,7 +70,7 @@ impl Number {
     /// Lends the text that the API server serves. Go lays floats out as ECMAScript does.
     pub fn with_text<T>(self, read: impl FnOnce(&str) -> T) -> T {
         match self {
-            Self::Integer(integer) => read(itoa::Buffer::new().format(integer)),
+            Self::Integer(integer) => read(integer.format_into(&mut NumBuffer::new())),
             Self::Float(float) => read(ryu_js::Buffer::new().format(float)),
         }
     }

@@ -1,5 +1,7 @@
 //! A JSON Patch of targeted additions.
 
+use std::fmt::NumBuffer;
+
 use json_patch::jsonptr::PointerBuf;
 use json_patch::{AddOperation, PatchOperation};
 use serde_json::{Value, json};
@@ -69,7 +71,7 @@ impl Patch {
                 return;
             }
             self.items.extend_from_slice(&before_index);
-            self.items.extend_from_slice(itoa::Buffer::new().format(index).as_bytes());
+            self.items.extend_from_slice(index.format_into(&mut NumBuffer::new()).as_bytes());
             self.items.extend_from_slice(without_opening_quote);
             super::write_string(value, &mut self.items);
             self.items.push(b'}');

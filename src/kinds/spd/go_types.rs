@@ -1,6 +1,7 @@
 //! Decodes and writes single values as Go's `encoding/json` does.
 
 use std::fmt::Display;
+use std::fmt::NumBuffer;
 use std::io::Write;
 
 use super::Generation;
@@ -150,7 +151,7 @@ impl<'a> Encoder<'a, '_> {
 
     pub fn int32(&mut self, field: Json<'a>) {
         match field.as_number().and_then(|number| number.with_text(|text| text.parse::<i32>().ok())) {
-            Some(integer) => self.put(itoa::Buffer::new().format(integer)),
+            Some(integer) => self.put(integer.format_into(&mut NumBuffer::new())),
             None => (self.on_fault)(field, &"is not a 32-bit integer"),
         }
     }
