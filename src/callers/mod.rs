@@ -46,7 +46,7 @@ impl Callers {
 
     /// Whether a call to `path`, which starts with the route of `kind`, is taken as the API server's.
     pub fn admits(&self, kind: ConfigurationKind, path: &str, has_certificate: bool) -> bool {
-        let rest = path.strip_prefix(kind.route()).unwrap_or(path);
+        let rest = path.trim_prefix(kind.route());
         let is_granted = |grant: &Grant| match &grant.secret {
             Some(secret) => rest.strip_prefix('/').is_some_and(|given| secret.is(given)),
             None => rest.is_empty(),

@@ -1,7 +1,5 @@
 //! An API server that a test scripts call by call, in process, so that time can be paused.
 
-use std::convert::Infallible;
-
 use futures_util::stream;
 use http_body_util::StreamBody;
 use hyper::body::{Bytes, Frame};
@@ -36,7 +34,7 @@ pub fn start() -> (Client, Server) {
             let body = serde_json::from_slice(&request.into_body().collect_bytes().await?).unwrap_or_default();
             calls.send(Call { line, body, answer }).ok();
             let (code, mut chunks) = answered.await?;
-            let frame = |chunk| Ok::<_, Infallible>(Frame::data(Bytes::from(chunk)));
+            let frame = |chunk| Ok::<_, !>(Frame::data(Bytes::from(chunk)));
             let frames = stream::poll_fn(move |context| chunks.poll_recv(context).map(|chunk| chunk.map(frame)));
             Ok::<_, tower::BoxError>(Response::builder().status(code).body(StreamBody::new(frames))?)
         }

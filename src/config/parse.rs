@@ -94,8 +94,8 @@ pub fn read_settings<T: Default + DeserializeOwned>(
     if !faults.is_empty() {
         let describe = |fault: &Fault| {
             let path = if fault.path.0.is_empty() { String::new() } else { format!("{}: ", fault.path) };
-            let value = fault.value.as_ref().map(|value| format!("{value} ")).unwrap_or_default();
-            let remedy = fault.text.remedy.as_ref().map(|remedy| format!("; {remedy}")).unwrap_or_default();
+            let value = fault.value.as_ref().map_or_default(|value| format!("{value} "));
+            let remedy = fault.text.remedy.as_ref().map_or_default(|remedy| format!("; {remedy}"));
             error(offset(fault), format!("{path}{value}{}{remedy}", fault.text.problem))
         };
         return Err(faults.iter().map(describe).collect());

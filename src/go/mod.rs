@@ -19,7 +19,7 @@ fn split_digits(text: &str) -> (&str, &str) {
 
 /// Splits off a sign, and says whether it is a minus.
 fn split_sign(text: &str) -> (bool, &str) {
-    (text.starts_with('-'), text.strip_prefix(['+', '-']).unwrap_or(text))
+    (text.starts_with('-'), text.trim_prefix(['+', '-']))
 }
 
 /// Splits `12.5rest` into integer digits, fraction digits and the rest. One digit is required.

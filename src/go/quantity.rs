@@ -56,7 +56,7 @@ impl<'a> Quantity<'a> {
         let text = text.trim_matches(' ');
         let (has_minus, unsigned) = split_sign(text);
         let number = split_decimal(unsigned);
-        let (integer, fraction, suffix) = number.unwrap_or(("", "", unsigned.strip_prefix('.').unwrap_or(unsigned)));
+        let (integer, fraction, suffix) = number.unwrap_or(("", "", unsigned.trim_prefix('.')));
         let is_suffix = |known: &&str| known.len() == suffix.len() && known.bytes().eq(suffix.bytes());
         let suffix = if let Some(position) = SI_SUFFIXES.iter().position(is_suffix) {
             Suffix::Si(position as i32 * 3 - 9)

@@ -23,7 +23,7 @@ fn has_whole_escapes(part: &str) -> bool {
 fn is_address(address: &str) -> bool {
     let (host, port) = address.rsplit_once(':').filter(|_| !address.ends_with(']')).unwrap_or((address, ""));
     let is_port = port.is_empty() || (!port.starts_with('+') && port.parse::<u16>().is_ok());
-    let is_host = match host.strip_prefix('[').and_then(|rest| rest.strip_suffix(']')) {
+    let is_host = match host.strip_circumfix('[', ']') {
         Some(literal) => {
             literal.split("%25").next().is_some_and(|without_zone| without_zone.parse::<Ipv6Addr>().is_ok())
         }

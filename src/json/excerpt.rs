@@ -85,7 +85,7 @@ impl<'t> Excerpt<'t> {
         self.expect(b'{')?;
         self.kept.push(b'{');
         loop {
-            let key = self.skip()?.strip_prefix(b"\"")?.strip_suffix(b"\"")?;
+            let key = self.skip()?.strip_circumfix(b"\"", b"\"")?;
             self.expect(b':')?;
             visit(self, key)?;
             match self.parser.skip_space()? {

@@ -60,7 +60,7 @@ pub fn shown(path: &Path) -> Arc<str> {
         true => WORKING_FOLDER.get_or_init(|| std::env::current_dir().unwrap_or_default()),
         false => Path::new("."),
     };
-    match path.strip_prefix(base).unwrap_or(path).to_string_lossy().as_ref() {
+    match path.trim_prefix(base).to_string_lossy().as_ref() {
         "" => ".".into(),
         name => text::plain(name).into(),
     }

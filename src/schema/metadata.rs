@@ -36,7 +36,7 @@ pub fn check_metadata(object: &Value) -> Vec<Fault> {
     let metadata = &object["metadata"];
     let mut walk = Walk::default();
     walk.trail.push(Step::Key("metadata"));
-    for mut fault in metadata.as_object().map(|_| metadata_schema().validate(metadata)).unwrap_or_default() {
+    for mut fault in metadata.as_object().map_or_default(|_| metadata_schema().validate(metadata)) {
         fault.path.0.insert(0, Step::Key("metadata".into()));
         walk.faults.push(fault);
     }

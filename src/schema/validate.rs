@@ -61,7 +61,7 @@ impl Schema {
         match value {
             Value::Number(number) if self.is_quantity() => {
                 let thousandths = format!("{number}e3").parse::<f64>().ok().filter(|size| size.fract() == 0.0);
-                let also = thousandths.map(|size| format!(" or {size}m")).unwrap_or_default();
+                let also = thousandths.map_or_default(|size| format!(" or {size}m"));
                 Some((format!("write \"{number}\"{also}"), Fix::Quote))
             }
             // Not spelt out, since the value may be a secret.

@@ -1,6 +1,5 @@
 //! Accepts connections, with or without TLS, and serves HTTP/1.1 on them until told to stop.
 
-use std::convert::Infallible;
 use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
 use std::time::Duration;
@@ -111,7 +110,7 @@ impl<R: Routes> Listener<R> {
             if self.lifecycle.is_draining() {
                 response.headers_mut().insert(CONNECTION, HeaderValue::from_static("close"));
             }
-            Ok::<_, Infallible>(response)
+            Ok::<_, !>(response)
         });
         let mut http = hyper::server::conn::http1::Builder::new();
         http.timer(TokioTimer::new()).header_read_timeout(IDLE_TIME).max_buf_size(BUFFER_BYTES).auto_date_header(false);

@@ -36,7 +36,7 @@ fn read(bundle: &str) -> Vec<Entry> {
 }
 
 fn write(entries: &[Entry]) -> String {
-    let mark = |entry: &Entry| entry.removal.map(|time| format!("{MARK}{time}\n")).unwrap_or_default();
+    let mark = |entry: &Entry| entry.removal.map_or_default(|time| format!("{MARK}{time}\n"));
     entries.iter().map(|entry| mark(entry) + &entry.ca.pem()).collect()
 }
 

@@ -74,7 +74,7 @@ async fn reconcile(
     };
     let data = secret.data.unwrap_or_default();
     let [bundle, ca_key, certificate, key] =
-        KEYS.map(|key| data.get(key).map(|pem| String::from_utf8_lossy(&pem.0).into_owned()).unwrap_or_default());
+        KEYS.map(|key| data.get(key).map_or_default(|pem| String::from_utf8_lossy(&pem.0).into_owned()));
     let stored = Material { bundle, ca_key, certificate, key };
     let mut plan = plan.clone();
     plan.names.extend(

@@ -62,7 +62,7 @@ fn resolve(text: &str) -> Result<Option<Value>, String> {
 }
 
 fn unsigned(text: &str) -> &str {
-    text.strip_prefix(['+', '-']).unwrap_or(text)
+    text.trim_prefix(['+', '-'])
 }
 
 fn integer(text: &str) -> Option<Value> {

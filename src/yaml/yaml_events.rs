@@ -167,7 +167,7 @@ impl<'a> YamlEvents<'a> {
         if self.text[offset..].starts_with('\t') {
             return SyntaxError::new(offset, "a tab cannot stand here; write spaces");
         }
-        let context = error.context().map(|context| format!(" {context}")).unwrap_or_default();
+        let context = error.context().map_or_default(|context| format!(" {context}"));
         let hint = if source.contains("{{") { "; if this is a template, render it first" } else { "" };
         SyntaxError::new(offset, format!("{}{context}{hint}", error.problem()))
     }

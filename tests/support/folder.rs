@@ -78,8 +78,8 @@ impl Folder {
 #[track_caller]
 pub fn summary(ran: &Ran) -> (i32, Vec<String>) {
     let describe = |finding: &Value| {
-        let file = finding["file"].as_str().map(|file| format!(" {file}")).unwrap_or_default();
-        let line = finding["line"].as_u64().map(|line| format!(":{line}")).unwrap_or_default();
+        let file = finding["file"].as_str().map_or_default(|file| format!(" {file}"));
+        let line = finding["line"].as_u64().map_or_default(|line| format!(":{line}"));
         format!("{}{file}{line}", text(&finding["rule"]))
     };
     let found = findings(ran).iter().map(describe).collect();

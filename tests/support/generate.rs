@@ -12,7 +12,7 @@ pub fn pick<T: Clone>(rng: &mut Rng, choices: &[T]) -> T {
 /// Puts an odd value in the place of one field at or below `root`.
 pub fn damage(rng: &mut Rng, mut object: Value, root: &str) -> Value {
     let odd = json!([null, "", "x", "Web_1", "1e1.5", "-1", "<&>\u{8}\u{2028}é😀", 0, -1, 7, 70_000, 0.5, 1e21, true, [], {}, [{}], {"name": "x"}]);
-    let all = object.pointer(root).map(|value| pointers(value, root)).unwrap_or_default();
+    let all = object.pointer(root).map_or_default(|value| pointers(value, root));
     if !all.is_empty() {
         *object.pointer_mut(&pick(rng, &all)).unwrap() = pick(rng, odd.as_array().unwrap());
     }

@@ -208,7 +208,7 @@ impl Podspecs {
         }
         let pointer = pick(rng, &places);
         let (key, whole) = (key_of(&pointer), podspec.clone());
-        let relative = self.by_key.get(&key).map(|values| pick(rng, values)).unwrap_or_default();
+        let relative = self.by_key.get(&key).map_or_default(|values| pick(rng, values));
         let value = podspec.pointer_mut(&pointer).unwrap();
         match value {
             _ if !pointer.is_empty() && rng.usize(..25) == 0 => {

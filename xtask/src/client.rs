@@ -39,10 +39,8 @@ impl Reply {
 /// The collection that an object belongs in.
 pub fn collection_of(object: &Value) -> String {
     let (api_version, kind) = (object["apiVersion"].as_str().unwrap(), object["kind"].as_str().unwrap());
-    let namespace = object["metadata"]["namespace"]
-        .as_str()
-        .map(|namespace| format!("/namespaces/{namespace}"))
-        .unwrap_or_default();
+    let namespace =
+        object["metadata"]["namespace"].as_str().map_or_default(|namespace| format!("/namespaces/{namespace}"));
     format!(
         "/{}/{api_version}{namespace}/{}s",
         if api_version.contains('/') { "apis" } else { "api" },

@@ -75,7 +75,7 @@ pub fn app(namespace: &str, name: &str, services: usize) -> Value {
         let channels = Vec::from_iter((services > 1).then_some(channel));
         json!({"serviceName": format!("part-{index}"), "podspec": {"containers": [container]}, "serviceChannels": channels})
     };
-    let spec = json!({"appName": name, "codecoapp-msspec": Vec::from_iter((0..services).map(service))});
+    let spec = json!({"appName": name, "codecoapp-msspec": Vec::from_fn(services, service)});
     object("codeco.he-codeco.eu/v1alpha1", "CodecoApp", namespace, name, spec)
 }
 
@@ -118,7 +118,7 @@ pub fn app_status(pods: usize) -> Value {
         })
     };
     let node = |index| json!({"nodeName": format!("edge-node-{index}"), "avgNodeCpu": "0.314159", "avgNodeMemory": "8254390272.000000"});
-    json!({"appMetrics": {"numPods": pods, "serviceMetrics": Vec::from_iter((0..pods).map(entry))}, "nodeMetrics": Vec::from_iter((0..3).map(node))})
+    json!({"appMetrics": {"numPods": pods, "serviceMetrics": Vec::from_fn(pods, entry)}, "nodeMetrics": Vec::from_fn(3, node)})
 }
 
 pub fn spd(namespace: &str, name: &str, deployment: &str) -> Value {
@@ -142,7 +142,7 @@ pub fn spd_status(items: usize, window: &str) -> Value {
         let usage = json!({"cpu": format!("{}m", 100 + index % 900), "memory": format!("{}Mi", 64 + index % 512)});
         json!({"timestamp": format!("2026-03-01T{:02}:{:02}:00Z", index / 60 % 24, index % 60), "window": window, "containers": [{"name": "main", "usage": usage}]})
     };
-    json!({"aggMetrics": [{"aggregator": "avg", "items": Vec::from_iter((0..items).map(item))}]})
+    json!({"aggMetrics": [{"aggregator": "avg", "items": Vec::from_fn(items, item)}]})
 }
 
 /// Enabled for profiling, and selecting `app: {name}`.

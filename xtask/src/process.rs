@@ -27,7 +27,7 @@ impl Process {
     }
 
     pub fn log(&self) -> String {
-        String::from_utf8_lossy(&fs::read(&self.log).unwrap_or_default()).into_owned()
+        String::from_utf8_lossy_owned(fs::read(&self.log).unwrap_or_default())
     }
 
     #[track_caller]
@@ -117,7 +117,7 @@ impl Ran {
             scope.spawn(move || stdin.write_all(input));
             child.wait_with_output().unwrap()
         });
-        let [stdout, stderr] = [output.stdout, output.stderr].map(|bytes| String::from_utf8_lossy(&bytes).into_owned());
+        let [stdout, stderr] = [output.stdout, output.stderr].map(String::from_utf8_lossy_owned);
         Self { code: output.status.code(), stdout, stderr }
     }
 

@@ -1,6 +1,6 @@
 //! Ends a test's background threads, also when the test fails.
 
-use std::panic::{AssertUnwindSafe, catch_unwind, resume_unwind};
+use std::mem::DropGuard;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
 #[derive(Default)]
@@ -18,8 +18,7 @@ impl Stop {
 
     /// The stop is due once `action` has returned or panicked.
     pub fn after<T>(&self, action: impl FnOnce() -> T) -> T {
-        let outcome = catch_unwind(AssertUnwindSafe(action));
-        self.0.store(true, Relaxed);
-        outcome.unwrap_or_else(|panic| resume_unwind(panic))
+        let _stop = DropGuard::new(&self.0, |is_due| is_due.store(true, Relaxed));
+        action()
     }
 }

@@ -170,8 +170,7 @@ impl Claims {
             earlier = vec![Attempt::unknown(format!("before-{}", request.attempt.review).into())];
         }
         earlier.push(request.attempt.clone());
-        let (uid, resource_version) =
-            replaces.map(|old| (old.uid.clone(), old.resource_version.clone())).unwrap_or_default();
+        let (uid, resource_version) = replaces.map_or_default(|old| (old.uid.clone(), old.resource_version.clone()));
         Claim { holder: request.name.clone(), attempts: earlier.into(), uid, resource_version }
             .to_lease(self.prefix, &request.target)
     }

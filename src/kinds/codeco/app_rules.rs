@@ -152,5 +152,5 @@ pub static APP_NAME: AppCheck = Check {
 };
 
 fn is_percentage(text: &str) -> bool {
-    text.strip_suffix('%').unwrap_or(text).parse::<f64>().is_ok_and(|percent| (0.0..=100.0).contains(&percent))
+    text.trim_suffix('%').parse::<f64>().is_ok_and(|percent| (0.0..=100.0).contains(&percent))
 }

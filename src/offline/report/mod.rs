@@ -95,7 +95,7 @@ fn severity(diagnostic: &Diagnostic) -> &'static str {
 
 /// A finding in one line, for formats that have no fields for its parts.
 fn sentence(outcome: &Outcome, diagnostic: &Diagnostic) -> String {
-    let subject = outcome.subject.as_ref().map(|subject| format!("{subject}: ")).unwrap_or_default();
+    let subject = outcome.subject.as_ref().map_or_default(|subject| format!("{subject}: "));
     format!("{subject}{}; {}", diagnostic.headline(), diagnostic.finding.remedy)
 }
 

@@ -61,7 +61,7 @@ impl Charts {
 fn descriptor(folder: &Path) -> Value {
     let source = Source::read(&folder.join(DESCRIPTOR)).ok();
     let parsed = source.and_then(|source| yaml::parse(&source.text, &Section::whole(&source.text), None).ok());
-    parsed.map(|parsed| parsed.value).unwrap_or_default()
+    parsed.map_or_default(|parsed| parsed.value)
 }
 
 /// The folders of the charts near `folder`, by the charts' names.

@@ -82,7 +82,7 @@ impl Failure {
             Cause::Refused(message) => {
                 let known = KNOWN_CAUSES.iter().find(|(sign, _)| message.contains(sign));
                 let template = Regex::new(r"templates/[-\w./]+\.(yaml|yml|tpl|txt)(:\d+)?").expect("a pattern");
-                let place = template.find(message).map(|place| format!(" ({})", place.as_str())).unwrap_or_default();
+                let place = template.find(message).map_or_default(|place| format!(" ({})", place.as_str()));
                 (format!("{}{place}", known.map_or("its renderer failed", |(_, reason)| reason)), run_it)
             }
         }

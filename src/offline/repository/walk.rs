@@ -80,7 +80,7 @@ pub fn files(path: &Path, project: &Project, flagged: &Exclusions) -> Vec<Result
     }
     let absolute = {
         let (named, root) = (path.to_owned(), root.clone());
-        move |path: &Path| root.join(path.strip_prefix(&named).unwrap_or(path))
+        move |path: &Path| root.join(path.trim_prefix(&named))
     };
     // A folder that the user names is wanted, whatever the project says of it.
     let of_project = Some(project.exclusions.clone()).filter(|own| !own.cover(&root, &root, true));

@@ -45,5 +45,5 @@ pub fn stream(objects: impl Iterator<Item = Value>) -> String {
 }
 
 pub fn list(count: usize) -> Value {
-    json!({"apiVersion": "v1", "kind": "List", "items": Vec::from_iter((0..count).map(manifest))})
+    json!({"apiVersion": "v1", "kind": "List", "items": Vec::from_fn(count, manifest)})
 }

@@ -174,8 +174,7 @@ pub fn run(bench: &Bench) {
         );
         let cpu = cpu_per_review(&contestants, &review, bench.flags.rounds);
         let (admitd, floor) = (cpu[0], cpu[1]);
-        let compared =
-            cpu.get(2).map(|baseline| format!(" {baseline:.1} | {:.2} |", admitd / baseline)).unwrap_or_default();
+        let compared = cpu.get(2).map_or_default(|baseline| format!(" {baseline:.1} | {:.2} |", admitd / baseline));
         println!("| {name} | {} | {admitd:.1} | {floor:.1} | {:.1} |{compared}", size(&review), admitd / floor);
     }
 }

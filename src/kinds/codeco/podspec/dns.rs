@@ -42,14 +42,14 @@ const SEARCH_DOMAIN: Format = Format {
     name: "a search domain",
     remedy: "use lowercase letters, digits, '-', '_' and '.'",
     is_valid: |domain| {
-        let name = domain.strip_suffix('.').unwrap_or(domain);
+        let name = domain.trim_suffix('.');
         domain == "." || (name.len() <= 253 && name.split('.').all(is_search_label))
     },
     mend: trimmed,
 };
 
 fn is_search_label(label: &str) -> bool {
-    names::is_word_with_underscores(label.strip_prefix('_').unwrap_or(label))
+    names::is_word_with_underscores(label.trim_prefix('_'))
 }
 
 fn without_leading_zeros(address: &str) -> String {

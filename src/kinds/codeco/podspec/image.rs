@@ -42,7 +42,7 @@ fn remedy(image: &str) -> Option<String> {
     }
     let bare = image.split_once("://").map_or(image, |(_, rest)| rest).trim_end_matches([':', '@', '/']);
     let (name, tag) = split_tag(bare);
-    let lowered = name.to_lowercase() + &tag.map(|tag| format!(":{tag}")).unwrap_or_default();
+    let lowered = name.to_lowercase() + &tag.map_or_default(|tag| format!(":{tag}"));
     is_reference(&lowered).then(|| text::did_you_mean(&lowered))
 }
 

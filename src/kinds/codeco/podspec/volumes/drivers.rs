@@ -48,7 +48,7 @@ const ADDRESSES: Format = Format {
 
 fn is_host_and_port(address: &str) -> bool {
     address.rsplit_once(':').is_some_and(|(host, port)| {
-        let in_brackets = host.strip_prefix('[').and_then(|rest| rest.strip_suffix(']'));
+        let in_brackets = host.strip_circumfix('[', ']');
         !port.contains(['[', ']'])
             && in_brackets.map_or(!host.contains([':', '[', ']']), |inner| !inner.contains(['[', ']']))
     })
