@@ -129,7 +129,7 @@ pub fn discard(mut body: Incoming) {
 }
 
 fn count_values(bytes: &[u8]) -> usize {
-    [b',', b'[', b'{'].iter().map(|start| memchr::memchr_iter(*start, bytes).count()).sum()
+    b",[{".iter().map(|start| memchr::memchr_iter(*start, bytes).count()).sum()
 }
 
 async fn next_chunk(body: &mut Incoming, deadline: Instant) -> Result<Option<Bytes>, Rejection> {

@@ -55,8 +55,7 @@ fn check_metadata<'a>(metadata: Json<'a>, faults: &mut Faults<'_, 'a>) {
     }
     for (key, field) in metadata.entries().filter(|(key, _)| SERVER_METADATA.contains(key)) {
         let is_zero = matches!(field.shape(), Shape::String("")) || (key == "generation" && field.as_i64() == Some(0));
-        faults
-            .forbid(Some(field).filter(|_| !is_zero), "in a claim's template, which takes only labels and annotations");
+        faults.forbid((!is_zero).then_some(field), "in a claim's template, which takes only labels and annotations");
     }
 }
 
