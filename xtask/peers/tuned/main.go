@@ -7,7 +7,8 @@ package main
 import (
 	"bytes"
 	"encoding/base64"
-	"encoding/json"
+	"encoding/json/jsontext"
+	"encoding/json/v2"
 	"log"
 	"net/http"
 	"os"
@@ -17,7 +18,7 @@ import (
 
 type review struct {
 	Request struct {
-		UID    json.RawMessage `json:"uid"`
+		UID    jsontext.Value `json:"uid"`
 		Object struct {
 			Status struct {
 				AppMetrics struct {
@@ -35,6 +36,9 @@ type buffers struct {
 	patch, reply []byte
 }
 
+// The API server sends neither, and the search for them takes time.
+var options = json.JoinOptions(jsontext.AllowDuplicateNames(true), jsontext.AllowInvalidUTF8(true))
+
 var pool = sync.Pool{New: func() any { return new(buffers) }}
 
 func mutate(writer http.ResponseWriter, request *http.Request) {
@@ -42,7 +46,7 @@ func mutate(writer http.ResponseWriter, request *http.Request) {
 	defer pool.Put(scratch)
 	scratch.body.Reset()
 	var asked review
-	if _, err := scratch.body.ReadFrom(request.Body); err != nil || json.Unmarshal(scratch.body.Bytes(), &asked) != nil {
+	if _, err := scratch.body.ReadFrom(request.Body); err != nil || json.Unmarshal(scratch.body.Bytes(), &asked, options) != nil {
 		http.Error(writer, "malformed review", http.StatusBadRequest)
 		return
 	}
