@@ -97,16 +97,12 @@ impl Patch {
         kube::api::Patch::Json(serde_json::from_slice(&self.into_bytes()).expect("a patch is valid JSON"))
     }
 
-    fn into_operations(self) -> json_patch::Patch {
-        let items = Self { items: self.items, ..Self::default() }.into_bytes();
-        let mut operations: json_patch::Patch = serde_json::from_slice(&items).expect("a patch is valid JSON");
-        operations.0.extend(self.fields.into_iter().map(PatchOperation::Add));
-        operations
-    }
-
     /// Applies the patch to the object that it was made for.
     pub fn apply(self, object: &mut Value) {
-        json_patch::patch(object, &self.into_operations()).expect("a patch only adds below parents that exist");
+        let items = Self { items: self.items, ..Self::default() }.into_bytes();
+        let mut operations: Vec<PatchOperation> = serde_json::from_slice(&items).expect("a patch is valid JSON");
+        operations.extend(self.fields.into_iter().map(PatchOperation::Add));
+        json_patch::patch(object, &operations).expect("a patch only adds below parents that exist");
     }
 }
 

@@ -1,7 +1,6 @@
 //! Decodes and writes single values as Go's `encoding/json` does.
 
-use std::fmt::Display;
-use std::fmt::NumBuffer;
+use std::fmt::{Display, NumBuffer};
 use std::io::Write;
 
 use super::Generation;
