@@ -28,7 +28,9 @@ jobs:
           sudo apt-get update
           sudo apt-get install --yes gcc-aarch64-linux-gnu
           rustup toolchain install "$RUSTUP_TOOLCHAIN" --profile minimal --target aarch64-unknown-linux-gnu
-      - run: cargo xtask dist --image-repository "$IMAGE"
+      - run: |
+          cargo xtask dist --image-repository "$IMAGE"
+          bash .ci/rebuild --image-repository "$IMAGE"
         env:
           IMAGE: ${{ steps.names.outputs.image }}
       - uses: actions/upload-artifact@v4
