@@ -3,25 +3,13 @@
 use serde_json::Value;
 
 pub fn write(object: &Value) -> String {
-    let mut options = serde_saphyr::SerializerOptions::default();
-    options.prefer_block_scalars = !has_text_led_by_tab(object);
-    let text = serde_saphyr::to_string_with_options(object, options).expect("JSON values have a YAML form");
+    let text = serde_saphyr::to_string(object).expect("JSON values have a YAML form");
     // Only these keys start a line. YAML lets `---x` go without quotes, but kubectl takes that line for a separator.
     let mut keys = object.as_object().into_iter().flat_map(|fields| fields.keys());
     if !keys.any(|key| key.starts_with("---")) {
         return text;
     }
     text.split_inclusive('\n').flat_map(|line| [if line.starts_with("---") { "!!str " } else { "" }, line]).collect()
-}
-
-/// At the start of a block of text, kubectl takes a tab for wrong indentation.
-fn has_text_led_by_tab(value: &Value) -> bool {
-    match value {
-        Value::String(text) => text.trim_start_matches([' ', '\n']).starts_with('\t'),
-        Value::Array(items) => items.iter().any(has_text_led_by_tab),
-        Value::Object(fields) => fields.values().any(has_text_led_by_tab),
-        _ => false,
-    }
 }
 
 #[cfg(test)]
